@@ -16,6 +16,8 @@ export const DEFAULT_KEYS = {
   stop: ['q'],
   resume: ['r'],
   resumeInterrupted: ['Ctrl+r'],
+  newQueued: ['Q'],
+  backlog: ['U'],
   review: ['v'],
   conflicts: ['C'],
   check: ['V'],

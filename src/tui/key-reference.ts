@@ -28,7 +28,7 @@ function section(id: string, title: string, table: KeyTable): KeySection {
 /** Every key of the UI, as plain data for the manual. */
 export const KEY_REFERENCE: KeySection[] = [
   ...Object.entries(ACTION_GROUPS).map(([title, actions]) => ({
-    id: title.toLowerCase(),
+    id: title.toLowerCase().replaceAll(' ', '-'),
     title,
     rows: Object.entries(actions).map(([action, { description }]) => ({
       keys: DEFAULT_KEYS[action as ActionName],

@@ -19,6 +19,7 @@ import { requireTerminal, terminalSize } from './app/terminal.ts';
 import { Ui } from './app/ui.ts';
 import { runUiLoop } from './app/ui-loop.ts';
 import { inherit, runSuccessor } from './app/upgrade.ts';
+import { followTaskDetails } from './backlog/details.ts';
 import { keymapOf } from './input/keymap.ts';
 import { followAbsences } from './pages/inbox/away.ts';
 import { followReplies } from './pages/inbox/replies.ts';
@@ -78,7 +79,7 @@ export async function prepareUi(
     });
     if (install) await runSuccessor(ui, project, install);
     if (signal) process.kill(process.pid, signal);
-    const running = ui.state.sessions.filter(({ state }) => !hasEnded(state)).length;
+    const running = ui.state.sessions.filter(({ state, queued }) => !queued && !hasEnded(state)).length;
     return running > 0
       ? `Detached from ${plural(running, 'running session')}. "spinney" brings you back.`
       : 'Detached.';
@@ -104,6 +105,7 @@ async function attach(client: Client, { focus, action, subfolder }: Opening, uiS
   ui.focus(focus);
   followQueue(ui);
   followReplies(ui);
+  followTaskDetails(ui);
   if (action) perform(ui, action);
   return ui;
 }

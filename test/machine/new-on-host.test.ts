@@ -27,7 +27,7 @@ test("the form starts a session on a host, and then offers that host's branches 
   const ui = await open();
   ui.press('n');
   await ui.sees(/Host +‹ this machine/, /Agent +shell/);
-  ui.type(KEY.tab, KEY.tab, 'first', KEY.tab, KEY.tab, KEY.right);
+  ui.type(KEY.tab, KEY.tab, 'first', KEY.tab.repeat(5), KEY.right);
   await ui.sees(/Host +‹ box/, /Agent +its default/);
   ui.type(KEY.enter);
   await ui.sees(/┏.*first · theirs/);

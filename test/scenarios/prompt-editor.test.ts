@@ -17,7 +17,7 @@ test('a long prompt is edited, outlasts Esc, and reaches a session without a wor
   await ui.sees('brings the prompt back');
   ui.press('n');
   await ui.sees('step 29    日本!');
-  ui.type('\x1a', KEY.tab, KEY.tab, 'here', KEY.tab, KEY.right);
+  ui.type('\x1a', KEY.tab, KEY.tab, 'here', KEY.tab.repeat(4), KEY.right);
   await ui.sees('none: main checkout');
   ui.type(KEY.enter);
   await ui.sees('1 here · shell');

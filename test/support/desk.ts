@@ -106,6 +106,16 @@ export class Desk {
     this.show(this.state.sessions.filter((session) => session.name !== name));
   }
 
+  /** Tasks q1, q2… join the backlog. */
+  queue(count: number, place = {}): void {
+    const tasks = Array.from({ length: count }, (_, index) => {
+      const queued = { position: index + 1, after: null, reason: 'Waits for a place. At work: s1.' };
+      const row = { state: 'queued', pid: null, path: '', branch: null, task: `Task ${index + 1}`, queued };
+      return { ...sessionCalled(`q${index + 1}`), ...row, ...place };
+    });
+    this.show([...this.state.sessions, ...tasks]);
+  }
+
   /** Lets the answers to calls arrive, and those to the calls that follow from them. */
   async settle(): Promise<void> {
     await turn();

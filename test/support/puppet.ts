@@ -38,6 +38,11 @@ export class Puppet {
   async start(...command: string[]) {
     await rm(`${this.at}.start`, { force: true });
     await this.box.run(...command);
+    return this.started();
+  }
+
+  /** Waits until it is up, for a start that no command makes. */
+  async started() {
     const [cwd, ...args] = (await eventually(() => this.box.read(`${this.at}.start`))).split('\0').slice(0, -1);
     return { cwd, args };
   }

@@ -3,6 +3,7 @@ import { planLaunchOnHost } from '../../src/agents/launch.ts';
 import { holdingPrompt, modelAfter, showsPlanning } from '../../src/agents/modes.ts';
 import { BUILT_IN, resolveChoice, startOnHost } from '../../src/agents/profiles.ts';
 import type { Settings } from '../../src/config/settings.ts';
+import { BACKLOG_METHODS } from '../../src/protocol/methods/backlog.ts';
 import { SESSION_METHODS } from '../../src/protocol/methods/sessions.ts';
 
 const choice = (agent: string, args: string[] = [], settings = {}) => ({
@@ -50,6 +51,7 @@ test.for([
 
 test.for(['', '--yolo', '-m', ' opus', 'a\nb', 'a\x1b[2J'])('%j is no name for a model', (model) => {
   expect(SESSION_METHODS.new.safeParse({ model }).success).toBe(false);
+  expect(BACKLOG_METHODS.editQueued.safeParse({ session: 'task', model }).success).toBe(false);
 });
 
 test('a prompt is held back wherever plan mode may fail to come on', () => {

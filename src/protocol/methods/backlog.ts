@@ -1,7 +1,7 @@
 import * as z from 'zod';
 import type { Hosted } from '../host-names.ts';
 import type { SessionInfo } from '../sessions.ts';
-import { flag, method, prompt, session, text } from './declare.ts';
+import { flag, method, model, prompt, session, text } from './declare.ts';
 
 /** What a queued task is to run, in full. */
 export interface QueuedDetails extends Hosted {
@@ -25,7 +25,7 @@ export const BACKLOG_METHODS = {
     session,
     prompt: prompt.optional(),
     agent: text.optional(),
-    model: text.nullable().optional(),
+    model: model.nullable().optional(),
     plan: flag,
     after: session.nullable().optional(),
   }).returns<SessionInfo>(),

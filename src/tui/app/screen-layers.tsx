@@ -4,6 +4,7 @@ import type { Cursor } from '../../protocol/screen.ts';
 import { hasEnded, type SessionInfo } from '../../protocol/sessions.ts';
 import type { Drawing, Layer } from '../../terminal/cells/compositor.ts';
 import { centred, insideOf, isTooSmall, MIN_TERMINAL, type Rect } from '../../terminal/cells/geometry.ts';
+import { drawCard } from '../backlog/card.ts';
 import type { ViewCache } from '../ink/view-cache.ts';
 import { type ActionWords, hintsFor } from '../input/keymap.ts';
 import { type Layout, layOut } from '../layout/screen.ts';
@@ -34,7 +35,7 @@ export function panesIn(state: UiState): Tile[] {
   return layOut(state).tiles.flatMap(({ id, rect, previewOf }) => {
     const session = sessionWith(state, id);
     const inside = insideOf(rect);
-    if (!session || inside.rows === 0) return [];
+    if (!session || session.queued || inside.rows === 0) return [];
     const bannerRows = !previewOf && hasEndedBanner(session, inside) ? ENDED_BANNER_ROWS : 0;
     return [{ id, rect: { ...inside, rows: inside.rows - bannerRows }, previewOf }];
   });
@@ -93,7 +94,8 @@ export class ScreenLayers {
     this.layers.push({ rect: { ...rect, rows: 1 }, grid });
     if (inside.rows === 0) return;
     this.add({ ...inside, x: rect.x, columns: 1 }, TileEdge, { rows: inside.rows, focused });
-    if (!previewOf) this.addOverPane(session, inside);
+    if (session.queued) this.layers.push(drawCard(state, session, inside, this.views.withColour));
+    else if (!previewOf) this.addOverPane(session, inside);
   }
 
   private addOverPane(session: SessionInfo, rect: Rect): void {

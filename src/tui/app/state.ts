@@ -1,6 +1,7 @@
-import { pickBy, sortBy } from 'es-toolkit';
+import { groupBy, pickBy, sortBy } from 'es-toolkit';
 import type { SettingsFile } from '../../config/schema.ts';
 import type { Overview, Size } from '../../protocol/api.ts';
+import type { QueuedDetails } from '../../protocol/methods/backlog.ts';
 import type { Happening } from '../../protocol/methods/inbox.ts';
 import type { QueueState } from '../../protocol/methods/landing.ts';
 import type { SessionInfo } from '../../protocol/sessions.ts';
@@ -62,6 +63,8 @@ export interface UiState extends Overview, SavedState {
   passphrase: Modal | null;
   /** The new-session form, from its first key until it is sent or given up. */
   draft: NewSessionForm | null;
+  /** All that the queued task which last had the focus is to run. */
+  taskDetails?: { id: string; details: QueuedDetails };
   message: string | null;
   /** The merge queue's current or last run. */
   queue: QueueState | null;
@@ -132,9 +135,31 @@ export function interruptedSessions({ sessions }: UiState): SessionInfo[] {
   return sessions.filter(({ interrupted, offline }) => interrupted && !offline);
 }
 
+/** The queued tasks that a reboot has left waiting for the user's word. */
+export function pausedTasks({ sessions }: UiState): SessionInfo[] {
+  return sessions.filter(({ queued, offline }) => queued?.isPaused && !offline);
+}
+
+/** Each project's tasks come after the sessions of all its machines. */
+function withBacklogsLast(sessions: SessionInfo[]): SessionInfo[] {
+  if (!sessions.some(({ queued }) => queued)) return sessions;
+  const projects = Object.values(groupBy(sessions, ({ project = '' }) => project));
+  return projects.flatMap((own) => sortBy(own, [({ queued }) => (queued ? 1 : 0)]));
+}
+
+/** The task that takes the place of the focused one, so that a user who drops several stays in the backlog. */
+function nextInBacklog(state: UiState, exists: (id: string) => boolean): string | undefined {
+  const gone = focusedSession(state);
+  if (!gone?.queued) return undefined;
+  const tasks = state.sessions.filter(({ queued, project }) => queued && project === gone.project);
+  const at = tasks.indexOf(gone);
+  return [...tasks.slice(at), ...tasks.slice(0, at).reverse()].map(({ id }) => id).find(exists);
+}
+
 /** When the focused session goes, focus passes to the one that it was beside, or that takes its place. */
 export function withOverview(state: UiState, overview: Overview): Partial<UiState> {
-  const { project, sessions, pending, hosts, projects } = overview;
+  const { project, pending, hosts, projects } = overview;
+  const sessions = withBacklogsLast(overview.sessions);
   const exists = (session?: string | null): boolean => sessions.some(({ id }) => id === session);
   const changes = {
     project,
@@ -147,6 +172,8 @@ export function withOverview(state: UiState, overview: Overview): Partial<UiStat
     marked: state.marked.filter(exists),
   };
   if (exists(state.focus)) return changes;
+  const nextTask = nextInBacklog(state, exists);
+  if (nextTask) return { ...changes, focus: nextTask };
   const firstIn = (root?: string): string | undefined => sessions.find((each) => each.project === root)?.id;
   const anywhere = state.showsAll || isOutside(overview) ? sessions[0]?.id : undefined;
   const nearest = firstIn(focusedSession(state)?.project) ?? firstIn() ?? anywhere ?? null;

@@ -81,7 +81,8 @@ class TerminalReport {
 
 /** The session that the user can be taken to see. */
 function lookedAt(state: UiState): string | null {
-  return state.isInFront && !state.isInInbox && modalOnTop(state)?.kind !== 'page' ? state.focus : null;
+  const isInSight = state.isInFront && !state.isInInbox && modalOnTop(state)?.kind !== 'page';
+  return isInSight && !focusedSession(state)?.queued ? state.focus : null;
 }
 
 /** An agent whose state is known has an alert of its own, and should not ring twice. */

@@ -13,6 +13,7 @@ import { errorView } from '../dialogs/error.tsx';
 import { NoticeDialog } from '../dialogs/notice.tsx';
 import { type CreateInkRoot, createInkRoot } from '../ink/ink-root.ts';
 import type { Review } from '../pages/review/review.ts';
+import type { Field } from '../widgets/editor/field.ts';
 import type { Hint } from '../widgets/keys.tsx';
 import { Modal, type ModalHost, type ModalKind, type ModalOptions } from './modal.tsx';
 import { type PaneOverlay, sessionWith, type UiState } from './state.ts';
@@ -22,6 +23,8 @@ import { Store } from './store.ts';
 export class Ui extends Store implements ModalHost {
   /** Commit messages that the user has written, by session id, until they are used. */
   readonly commitMessages = new Map<string, string>();
+  /** The prompts of queued tasks, by their ids, from the first change until that is saved. */
+  readonly editedPrompts = new Map<string, Field>();
   /** By session id, so that a review reopens where it was left. */
   readonly reviews = new Map<string, Review>();
   /** By session id, for the panes on the screen. */

@@ -74,6 +74,7 @@ interface Stake {
 
 /** `isLastToGo` says that all others in its worktree are being discarded too, which its server cannot know. */
 function stakeOf(session: SessionInfo, { value, error }: Loaded<Inspection>, isLastToGo: boolean): Stake {
+  if (session.queued) return { session, editors: [], words: 'leaves the backlog' };
   if (!value) return { session, editors: [], words: error?.message ?? 'looking…' };
   const { work, editors, isLast } = value;
   if (!work || !(isLast || isLastToGo)) return { session, editors, words: 'only its pane closes' };
@@ -84,8 +85,9 @@ function stakeOf(session: SessionInfo, { value, error }: Loaded<Inspection>, isL
 
 function DiscardMarkedDialog({ ui, sessions }: { ui: Ui; sessions: SessionInfo[] }): ReactElement {
   const space = useDialog();
+  const started = sessions.filter(({ queued }) => !queued);
   const found = useLoads(
-    sessions.map(({ id }) => ({ key: id, load: () => ui.client.call('inspect', { session: id }) })),
+    started.map(({ id }) => ({ key: id, load: () => ui.client.call('inspect', { session: id }) })),
   );
   const staying = ui.state.sessions.filter(({ id, beside }) => !beside && !sessions.some((each) => each.id === id));
   const stakes = sessions.map((session) => {
@@ -93,7 +95,7 @@ function DiscardMarkedDialog({ ui, sessions }: { ui: Ui; sessions: SessionInfo[]
     return stakeOf(session, found.get(session.id) ?? {}, !isShared);
   });
   const editors = stakes.flatMap((stake) => stake.editors);
-  const running = sessions.filter(({ state }) => !hasEnded(state)).length;
+  const running = started.filter(({ state }) => !hasEnded(state)).length;
   const withWork = stakes.filter(({ work }) => work).length;
   const undo = `${ui.keyHint('undo')} brings each back.`;
 

@@ -9,7 +9,7 @@ import { fullName, namedBy } from '../../protocol/host-names.ts';
 import type { MergeOptions, QueueItem, Strategy } from '../../protocol/methods/landing.ts';
 import { hasEnded, hasWork, type SessionInfo, type Work } from '../../protocol/sessions.ts';
 import { padded, widthOf } from '../../terminal/cells/text.ts';
-import { markedSessions } from '../app/actions/marked.ts';
+import { markedAndStarted } from '../app/actions/marked.ts';
 import { submit } from '../app/actions/submit-merge.ts';
 import { sessionWith } from '../app/state.ts';
 import type { Ui } from '../app/ui.ts';
@@ -50,7 +50,7 @@ interface MergeProps {
 
 export function merge(ui: Ui, focused: SessionInfo): void {
   // A page shows one session and hides the marks.
-  const marked = ui.state.dialog?.kind === 'page' ? [] : markedSessions(ui.state);
+  const marked = ui.state.dialog?.kind === 'page' ? [] : markedAndStarted(ui.state);
   const meant = marked.length > 0 ? marked : [focused];
   // Panes that share a worktree share its merge.
   const worktrees = uniqWith(meant, (one, other) => one.host === other.host && one.path === other.path);

@@ -1,11 +1,17 @@
 import type { Size } from '../../protocol/api.ts';
+import type { SessionInfo } from '../../protocol/sessions.ts';
 import type { Input } from '../../terminal/input/decoder.ts';
 import { nameIn } from '../../terminal/input/key-names.ts';
-import { EMPTY_FIELD, edit, editLine, type Field, hasLineToward } from '../widgets/editor/field.ts';
+import { listIn, type TaskList } from '../backlog/pasted-list.ts';
+import { EMPTY_FIELD, edit, editLine, type Field, hasLineToward, textIn } from '../widgets/editor/field.ts';
 import { CANCEL, type KeyTable, stepOf } from '../widgets/keys.tsx';
 
-type ChoiceRow = 'agent' | 'worktree' | 'project' | 'host';
-export type FormRow = 'prompt' | 'name' | ChoiceRow;
+type TextRow = 'prompt' | 'name' | 'model';
+type ChoiceRow = 'agent' | 'worktree' | 'project' | 'host' | 'mode' | 'start' | 'after';
+export type FormRow = TextRow | ChoiceRow;
+
+/** With `each`, the prompt is a list, and each item is queued. */
+export type Start = 'now' | 'queue' | 'each';
 
 export interface ProjectChoice {
   /** Undefined for the UI's own. */
@@ -24,7 +30,16 @@ export interface NewSessionForm {
   agents?: string[];
   /** The one that the user chose, which holds on any host that has it. */
   agent?: string;
+  model: Field;
+  isPlanning: boolean;
   isPlain: boolean;
+  start: Start;
+  /** The id of the session from whose work a queued task starts. */
+  after?: string;
+  /** Those that it may be, in every place. */
+  others: SessionInfo[];
+  /** The id of the queued task that the form edits. */
+  editing?: string;
   projects: ProjectChoice[];
   /** The root of the chosen one. */
   project?: string;
@@ -43,7 +58,7 @@ interface Choice {
 }
 
 export const FORM_KEYS = {
-  start: { keys: ['Enter'], description: 'start the session', hint: 'start' },
+  start: { keys: ['Enter'], description: 'start the session, or queue it', hint: 'start' },
   row: {
     keys: ['Tab', 'Down'],
     back: ['Shift+Tab', 'Up'],
@@ -58,11 +73,32 @@ export const FORM_KEYS = {
     label: '← →',
     hint: 'choose',
   },
+  split: { keys: ['Ctrl+t'], description: 'queue a task for each item of the list in the prompt, or call that off' },
   close: { ...CANCEL, description: 'close it, and keep the prompt for next time', hint: 'close' },
 } satisfies KeyTable;
 
 export function blankForm(): NewSessionForm {
-  return { active: 'prompt', prompt: EMPTY_FIELD, name: EMPTY_FIELD, isPlain: false, projects: [], host: null };
+  const fields = { prompt: EMPTY_FIELD, name: EMPTY_FIELD, model: EMPTY_FIELD };
+  const choices = { isPlanning: false, isPlain: false, start: 'now', host: null } as const;
+  return { active: 'prompt', ...fields, ...choices, projects: [], others: [] };
+}
+
+export function isTextRow(row: FormRow): row is TextRow {
+  return row === 'prompt' || row === 'name' || row === 'model';
+}
+
+export function listOf({ prompt, editing }: NewSessionForm): TaskList | undefined {
+  return editing ? undefined : listIn(textIn(prompt));
+}
+
+/** A prompt that has ceased to be a list is one task. */
+export function startOf(form: NewSessionForm): Start {
+  return form.start === 'each' && !listOf(form) ? 'queue' : form.start;
+}
+
+/** A task starts from one thing: a branch, the main checkout as it is, or another session's work. */
+export function mayFollow({ start, from, isPlain }: NewSessionForm): boolean {
+  return start !== 'now' && from === undefined && !isPlain;
 }
 
 export function projectOf({ projects, project }: NewSessionForm): ProjectChoice | undefined {
@@ -71,7 +107,11 @@ export function projectOf({ projects, project }: NewSessionForm): ProjectChoice 
 
 export function rowsOf(form: NewSessionForm): FormRow[] {
   const { from, projects } = form;
-  const rows: FormRow[] = ['prompt', 'agent', 'name'];
+  const after: FormRow[] = mayFollow(form) ? ['after'] : [];
+  if (form.editing) return ['prompt', 'agent', 'model', 'mode', ...after];
+  const rows: FormRow[] = ['prompt', 'agent'];
+  if (startOf(form) !== 'each') rows.push('name');
+  rows.push('model', 'mode', 'start', ...after);
   if (from === undefined) rows.push('worktree');
   if (from === undefined && projects.length > 1) rows.push('project');
   if (projectOf(form)?.hosts.length) rows.push('host');
@@ -83,7 +123,40 @@ export function agentOf({ agents, agent }: NewSessionForm): string | undefined {
   return !agents || (agent && agents.includes(agent)) ? agent : agents[0];
 }
 
+function startChoice(form: NewSessionForm): Choice {
+  const list = listOf(form);
+  const starts: Start[] = ['now', 'queue', 'each'];
+  return {
+    labels: ['now', 'queued: when a place is free', ...(list ? [`each of ${list.tasks.length} items, queued`] : [])],
+    index: starts.indexOf(startOf(form)),
+    choose: (index) => ({ start: starts[index] }),
+  };
+}
+
+function afterChoice({ others, project, host, after, editing }: NewSessionForm): Choice {
+  const here = others.filter((each) => each.project === project && (each.host ?? null) === host);
+  const choices: { id?: string; name: string }[] = [
+    { id: undefined, name: 'no other session' },
+    ...here.filter(({ id, isolated, beside }) => isolated && !beside && id !== editing),
+  ];
+  // The choice stays the user's, and the server says what has become of that session.
+  if (!choices.some(({ id }) => id === after)) choices.push({ id: after, name: 'one that has gone' });
+  return {
+    labels: choices.map(({ name }) => name),
+    index: choices.findIndex(({ id }) => id === after),
+    choose: (index) => ({ after: choices[index]?.id }),
+  };
+}
+
 export function choiceIn(form: NewSessionForm, row: ChoiceRow): Choice {
+  if (row === 'start') return startChoice(form);
+  if (row === 'after') return afterChoice(form);
+  if (row === 'mode') {
+    const labels = ['as usual', 'plan first'];
+    return { labels, index: Number(form.isPlanning), choose: (index) => ({ isPlanning: index === 1 }) };
+  }
+  // Each place has its own agents and sessions.
+  const moved = { agents: undefined, after: undefined };
   if (row === 'worktree') {
     const labels = ['its own', 'none: main checkout'];
     return { labels, index: Number(form.isPlain), choose: (index) => ({ isPlain: index === 1 }) };
@@ -93,7 +166,7 @@ export function choiceIn(form: NewSessionForm, row: ChoiceRow): Choice {
     return {
       labels: projects.map(({ name }) => name),
       index: projects.findIndex(({ root }) => root === form.project),
-      choose: (index) => ({ project: projects[index]?.root, host: projects[index]?.defaultHost, agents: undefined }),
+      choose: (index) => ({ project: projects[index]?.root, host: projects[index]?.defaultHost, ...moved }),
     };
   }
   if (row === 'host') {
@@ -101,7 +174,7 @@ export function choiceIn(form: NewSessionForm, row: ChoiceRow): Choice {
     return {
       labels: hosts.map((host) => host ?? 'this machine'),
       index: hosts.indexOf(form.host),
-      choose: (index) => ({ host: hosts[index] ?? null, agents: undefined }),
+      choose: (index) => ({ host: hosts[index] ?? null, ...moved }),
     };
   }
   const agent = agentOf(form);
@@ -114,6 +187,8 @@ export function choiceIn(form: NewSessionForm, row: ChoiceRow): Choice {
 export function edited(form: NewSessionForm, input: Input, box: Size): NewSessionForm {
   const key = nameIn(input);
   const { active } = form;
+  if (stepOf(FORM_KEYS.split, input) && listOf(form))
+    return { ...form, active: 'prompt', start: form.start === 'each' ? 'now' : 'each' };
   const step = stepOf(FORM_KEYS.row, input);
   const staysInPrompt = active === 'prompt' && step && !key.endsWith('Tab') && hasLineToward(form.prompt, step, box);
   if (step && !staysInPrompt) {
@@ -121,7 +196,7 @@ export function edited(form: NewSessionForm, input: Input, box: Size): NewSessio
     return { ...form, active: rows.at((rows.indexOf(active) + step) % rows.length) ?? active };
   }
   if (active === 'prompt') return { ...form, prompt: edit(form.prompt, input, box) };
-  if (active === 'name') return { ...form, name: editLine(form.name, input) };
+  if (isTextRow(active)) return { ...form, [active]: editLine(form[active], input) };
   const { labels, index, choose } = choiceIn(form, active);
   // Pressed again, a letter goes on to the next choice that it begins.
   const begun = key.length === 1 ? labels.flatMap((label, at) => (label.toLowerCase().startsWith(key) ? at : [])) : [];

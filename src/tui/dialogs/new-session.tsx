@@ -1,43 +1,36 @@
-import { capitalize } from 'es-toolkit';
-import { Box, Text } from 'ink';
 import { type ReactElement, useState } from 'react';
 import { type ErrorReport, reportOf } from '../../base/errors.ts';
 import { newId } from '../../base/ids.ts';
-import { plural, printable } from '../../base/text.ts';
+import { plural } from '../../base/text.ts';
+import type { CallOptions } from '../../client/client.ts';
+import type { Params } from '../../protocol/api.ts';
 import { describePlace } from '../../protocol/host-names.ts';
-import { glyphsOf, type Span } from '../../terminal/cells/spans.ts';
-import type { Input } from '../../terminal/input/decoder.ts';
 import { arrivalOf } from '../app/arrival.ts';
 import { joinPrompts } from '../app/saved-state.ts';
 import { focusedSession, isOutside, type UiState } from '../app/state.ts';
 import type { Ui } from '../app/ui.ts';
+import { queueTasks } from '../backlog/queue-tasks.ts';
 import { sizeOfNextPane } from '../layout/screen.ts';
-import { Lines } from '../widgets/cells.tsx';
-import { EDITOR_KEYS, fieldWith, textIn } from '../widgets/editor/field.ts';
-import { DialogFrame, useDialog, useTyping } from '../widgets/frames.tsx';
-import { hintsOf, on } from '../widgets/keys.tsx';
-import { ACCENTED } from '../widgets/state-look.ts';
-import { MORE_COLUMNS, TextField, useFieldSpace } from '../widgets/text-field.tsx';
+import { fieldWith, textIn } from '../widgets/editor/field.ts';
+import { useDialog } from '../widgets/frames.tsx';
+import { on } from '../widgets/keys.tsx';
 import { useLoad, useLoads } from '../widgets/use-load.ts';
-import { ErrorText } from './error.tsx';
 import {
   agentOf,
   blankForm,
-  choiceIn,
-  edited,
   FORM_KEYS,
   type FormRow,
+  listOf,
+  mayFollow,
   type NewSessionForm,
   type ProjectChoice,
   projectOf,
-  rowsOf,
+  type Start,
+  startOf,
 } from './new-session-form.ts';
 import { type Choice, Picker } from './picker.tsx';
+import { TaskForm } from './task-form.tsx';
 import { askForTrust } from './trust.tsx';
-
-const PLACEHOLDERS = { prompt: 'what it should do (optional)', name: 'made from the prompt if left empty' };
-const LABEL_COLUMNS = 11;
-const MAX_ERROR_DETAILS = 5;
 
 function hasPrompt({ prompt }: NewSessionForm): boolean {
   return textIn(prompt).trim() !== '';
@@ -82,11 +75,20 @@ function likelyPlace(state: UiState): Place {
   return { project: chosen?.root, host: host ?? null };
 }
 
-export function newSession(ui: Ui, from?: string, place = likelyPlace(ui.state)): void {
+function openForm(ui: Ui, where: Place & Pick<NewSessionForm, 'from'>, wanted?: Start): void {
   const [kept = { ...blankForm(), prompt: fieldWith(ui.state.unsent.first) }, ...waiting] = draftsToOffer(ui.state);
   const projects = projectChoices(ui.state);
-  keepDrafts(ui, [{ ...kept, active: 'prompt', agents: undefined, from, projects, ...place }, ...waiting]);
+  const start = kept.start === 'each' || (!wanted && hasPrompt(kept)) ? kept.start : (wanted ?? 'now');
+  keepDrafts(ui, [{ ...kept, active: 'prompt', agents: undefined, projects, start, ...where }, ...waiting]);
   ui.open('form', <NewSessionDialog ui={ui} />);
+}
+
+export function newSession(ui: Ui, from?: string, place = likelyPlace(ui.state)): void {
+  openForm(ui, { from, ...place });
+}
+
+export function newQueued(ui: Ui): void {
+  openForm(ui, { from: undefined, ...likelyPlace(ui.state) }, 'queue');
 }
 
 export function newSessionFrom(ui: Ui): void {
@@ -114,118 +116,94 @@ interface NewSessionProps {
 }
 
 function NewSessionDialog({ ui, sent, refusal }: NewSessionProps): ReactElement {
-  const { close, isTight, columns, listRows } = useDialog();
+  const { close } = useDialog();
   const isStarting = sent !== undefined;
   const [entered = blankForm(), ...waiting] = sent ? [sent] : draftsIn(ui.state);
   const [lastRefusal, setLastRefusal] = useState(refusal);
-  const { project, host, active, from } = entered;
+  const { project, host, from } = entered;
   const asking = { key: JSON.stringify([project, host]), load: () => ui.client.call('agents', {}, { project, host }) };
   const found = useLoads(isStarting || entered.agents ? [] : [asking]).get(asking.key);
-  const form = { ...entered, agents: entered.agents ?? found?.value?.agents };
+  const form = { ...entered, agents: entered.agents ?? found?.value?.agents, others: ui.state.sessions };
   const error = lastRefusal ?? found?.error;
 
-  const { rows, gap } = useFieldSpace(rowsOf(form).length - 1, error !== undefined);
-  const box = { columns: columns - LABEL_COLUMNS - MORE_COLUMNS, rows };
-
-  let latest: NewSessionForm = form;
-  const type = (input: Input): void => {
-    latest = edited(latest, input, box);
-    if (latest.host !== host || latest.project !== project) setLastRefusal(undefined);
-    keepDrafts(ui, [latest, ...waiting]);
+  const change = (next: NewSessionForm): void => {
+    if (next.host !== host || next.project !== project) setLastRefusal(undefined);
+    keepDrafts(ui, [next, ...waiting]);
   };
-  // A letter on a row of choices may change the host, and the next key must meet that host's agents.
-  useTyping(
-    !isStarting && (active === 'prompt' || active === 'name') ? { type, text: () => textIn(form.prompt) } : undefined,
-  );
   const leave = (): void => {
     close();
     if (isStarting) return;
     if (!hasPrompt(form)) keepDrafts(ui, waiting);
     if (ui.state.draft) ui.say(`${ui.keyHint('new')} brings the prompt back.`);
   };
-  const keys = [!isStarting && on(FORM_KEYS.start, () => submit(ui, form)), on(FORM_KEYS.close, leave)];
-  const rowKeys =
-    active === 'prompt' ? [EDITOR_KEYS.newLine, EDITOR_KEYS.clear] : [active !== 'name' && FORM_KEYS.choose];
-  const hinted = isStarting
-    ? [{ ...FORM_KEYS.close, hint: 'carry on meanwhile' }]
-    : [FORM_KEYS.start, FORM_KEYS.row, ...rowKeys, FORM_KEYS.close];
-
+  const isQueued = form.start !== 'now';
+  if (isStarting) {
+    const carryOn = on(FORM_KEYS.close, leave, 'carry on meanwhile');
+    return <TaskForm title={isQueued ? 'Queuing…' : 'Starting…'} form={form} leave={carryOn} />;
+  }
   const later = waiting.length > 0 ? ` (${plural(waiting.length, 'unsent prompt')} to follow)` : '';
   const where = form.projects.length > 1 || project ? ` in ${projectOf(form)?.name}` : '';
-  const title = isStarting ? 'Starting…' : `New session${where}${from ? ` from ${from}` : ''}${later}`;
-  // On a small screen, an error needs the room.
-  const shown = rowsOf(form).filter(
-    (row) => !isTight || row === active || !['worktree', 'project', 'host'].includes(row),
-  );
-  const rowOf = (row: FormRow): ReactElement => (
-    <Box key={row}>
-      <Lines width={LABEL_COLUMNS} lines={[glyphsOf([labelOf(row, row === active)])]} />
-      {row === 'prompt' || row === 'name' ? (
-        <TextField
-          field={form[row]}
-          columns={columns - LABEL_COLUMNS}
-          rows={row === 'prompt' ? rows : undefined}
-          placeholder={PLACEHOLDERS[row]}
-          hasCursor={row === active && !isStarting}
-        />
-      ) : (
-        <ChoiceText {...choiceIn(form, row)} />
-      )}
-    </Box>
-  );
   return (
-    <DialogFrame title={title} gap={gap} keys={keys} hints={hintsOf(hinted)} onOther={isStarting ? undefined : type}>
-      <Box flexDirection="column">{shown.map(rowOf)}</Box>
-      {error && <ErrorText error={error} detailRows={Math.min(listRows, MAX_ERROR_DETAILS)} />}
-    </DialogFrame>
+    <TaskForm
+      title={`New session${where}${from ? ` from ${from}` : ''}${later}`}
+      form={form}
+      error={error}
+      done={on(FORM_KEYS.start, () => submit(ui, form), isQueued ? 'queue' : 'start')}
+      leave={on(FORM_KEYS.close, leave)}
+      onChange={change}
+    />
   );
 }
 
-function labelOf(row: FormRow, isActive: boolean): Span {
-  return isActive ? [`› ${capitalize(row)}`, ACCENTED] : [`  ${capitalize(row)}`];
-}
+/** The row to put right after each of the server's refusals. */
+const ROW_AT_FAULT: Record<string, FormRow> = { 'bad-name': 'name', 'name-taken': 'name', 'unsupported-mode': 'agent' };
 
-function ChoiceText({ labels, index }: { labels: string[]; index: number }): ReactElement {
-  const hasOthers = labels.length > 1;
-  return (
-    <Text wrap="truncate">
-      {hasOthers && '‹ '}
-      <Text bold>{printable(labels[index] ?? '')}</Text>
-      {hasOthers && ' ›'}
-      {hasOthers && <Text dimColor>{`  ${index + 1} of ${labels.length}`}</Text>}
-    </Text>
-  );
+async function startNow(ui: Ui, params: Params<'new'>, place: CallOptions): Promise<void> {
+  const id = newId();
+  const sent = { text: params.prompt ?? '', isFirst: true };
+  const creating = ui.whileSending(sent, ui.client.call('new', { ...params, id }, place));
+  await ui.openPane('Starting…', arrivalOf(ui, id, creating));
+  await creating;
 }
 
 async function submit(ui: Ui, form: NewSessionForm): Promise<void> {
+  const list = startOf(form) === 'each' ? listOf(form) : undefined;
   const params = {
-    id: newId(),
-    name: textIn(form.name).trim() || undefined,
+    name: (!list && textIn(form.name).trim()) || undefined,
     prompt: textIn(form.prompt).trim() || undefined,
     agent: agentOf(form),
+    model: textIn(form.model).trim() || undefined,
+    plan: form.isPlanning || undefined,
+    after: mayFollow(form) ? form.after : undefined,
     plain: (form.isPlain && form.from === undefined) || undefined,
     from: form.from,
     subfolder: ui.subfolder,
     size: sizeOfNextPane(ui.state, { project: form.project }),
   };
-  const sent = { text: params.prompt ?? '', isFirst: true };
-  const creating = ui.whileSending(sent, ui.client.call('new', params, { project: form.project, host: form.host }));
+  const place = { project: form.project, host: form.host };
+  let queued = 0;
+  const onQueued = (count: number): void => {
+    queued = count;
+  };
   const progress = ui.open('progress', <NewSessionDialog ui={ui} sent={form} />);
   const others = draftsIn(ui.state).filter(({ prompt }) => prompt !== form.prompt);
   keepDrafts(ui, others);
   try {
-    await ui.openPane('Starting…', arrivalOf(ui, params.id, creating));
-    await creating;
+    await (form.start === 'now' ? startNow(ui, params, place) : queueTasks(ui, { params, place, list, onQueued }));
+    ui.close(progress);
   } catch (thrown) {
+    // What has been queued must not be queued again.
+    const rest = list && queued > 0 ? { ...form, prompt: fieldWith(list.without(queued)) } : form;
+    if (rest !== form) ui.say(`Queued ${queued} of ${list?.tasks.length}. The others are still in the prompt.`);
     if (ui.state.dialog !== progress) {
       // The user has moved on, perhaps to another prompt, which keeps its place.
-      keepDrafts(ui, [...draftsIn(ui.state), form]);
+      keepDrafts(ui, [...draftsIn(ui.state), rest]);
       throw thrown;
     }
     const error = reportOf(thrown);
-    const active = error.code === 'bad-name' || error.code === 'name-taken' ? 'name' : form.active;
-    keepDrafts(ui, [{ ...form, active }, ...draftsIn(ui.state)]);
-    if (error.code === 'untrusted') askForTrust(ui, error, () => submit(ui, form));
+    const active = (!list && ROW_AT_FAULT[error.code]) || form.active;
+    keepDrafts(ui, [{ ...rest, active }, ...draftsIn(ui.state)]);
+    if (error.code === 'untrusted') askForTrust(ui, error, () => submit(ui, rest));
     else ui.open('form', <NewSessionDialog ui={ui} refusal={error} />);
   }
 }

@@ -1,4 +1,4 @@
-import { ACTION_NAMES, type ActionName } from '../../config/keys.ts';
+import type { ActionName } from '../../config/keys.ts';
 import { fullName } from '../../protocol/host-names.ts';
 import type { Action } from '../app/actions/action.ts';
 import { focusedSession } from '../app/state.ts';
@@ -25,15 +25,18 @@ export function findSession(ui: Ui): void {
 export function openPalette(ui: Ui, actions: Record<ActionName, Action>): void {
   const session = focusedSession(ui.state);
   const { keys, direct } = ui.state.keymap;
-  const choices = ACTION_NAMES.filter((name) => name !== 'palette').map((name) => ({
-    value: name,
-    label: actions[name].description,
-    detail: [labelOf(keys[name]), direct[name]?.[0] && `(${labelOf(direct[name])})`].filter(Boolean).join(' '),
-    words: name,
-  }));
+  const choices = (Object.keys(actions) as ActionName[])
+    .filter((name) => name !== 'palette')
+    .map((name) => ({
+      value: name,
+      label: actions[name].description,
+      detail: [labelOf(keys[name]), direct[name]?.[0] && `(${labelOf(direct[name])})`].filter(Boolean).join(' '),
+      words: name,
+    }));
   const run = (name: string): unknown => {
     // The focus moves on when a session goes.
     if (session && ui.state.focus !== session.id) return ui.say(`${session.name} is gone.`);
+    if (session?.queued && !focusedSession(ui.state)?.queued) return ui.say(`${session.name} has started meanwhile.`);
     return actions[name as ActionName].run(ui, '');
   };
   const title = session ? `Commands for ${fullName(session)}` : 'Commands';

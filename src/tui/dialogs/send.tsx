@@ -3,7 +3,7 @@ import { type ErrorReport, reportOf, SpinneyError } from '../../base/errors.ts';
 import { plural } from '../../base/text.ts';
 import { fullName } from '../../protocol/host-names.ts';
 import type { SessionInfo } from '../../protocol/sessions.ts';
-import { markedSessions } from '../app/actions/marked.ts';
+import { markedAndStarted } from '../app/actions/marked.ts';
 import { joinPrompts } from '../app/saved-state.ts';
 import type { Ui } from '../app/ui.ts';
 import { ownerOf } from '../layout/screen.ts';
@@ -40,7 +40,7 @@ async function deliver(ui: Ui, sessions: SessionInfo[], text: string): Promise<v
 }
 
 export function sendPrompt(ui: Ui, focused: SessionInfo): void {
-  const marked = uniq(markedSessions(ui.state).map((session) => ownerOf(ui.state.sessions, session)));
+  const marked = uniq(markedAndStarted(ui.state).map((session) => ownerOf(ui.state.sessions, session)));
   const sessions = marked.length > 0 ? marked : [focused];
   const { next, refused } = ui.state.unsent;
   const before = joinPrompts(next, refused);

@@ -11,6 +11,7 @@ import { ACTIONS, perform } from '../app/actions/table.ts';
 import type { Modal } from '../app/modal.tsx';
 import { focusedSession, modalOnTop, sessionWith, type UiState } from '../app/state.ts';
 import type { Ui } from '../app/ui.ts';
+import { actionsWhenQueued } from '../backlog/card.ts';
 import { actionsWhenEnded } from '../layout/tile.tsx';
 import { filterInput } from '../sidebar/list.ts';
 import { actionOf } from './keymap.ts';
@@ -21,7 +22,14 @@ import { ConfirmInput, type Origin, Typing } from './typing.ts';
 const REPEAT_MS = 500;
 
 function takesKeys(session: SessionInfo | undefined): session is SessionInfo {
-  return session !== undefined && (session.pid !== null || !hasEnded(session.state));
+  return session !== undefined && !session.queued && (session.pid !== null || !hasEnded(session.state));
+}
+
+/** Whether its key needs no prefix on a pane that takes none. */
+function isOffered(action: ActionName, session?: SessionInfo): boolean {
+  if (!session) return action === 'new';
+  if (!session.queued) return action in actionsWhenEnded(session);
+  return action in actionsWhenQueued(session) || ['up', 'down', 'mark'].includes(action);
 }
 
 /** Decides where each key goes: to a dialog, to an action, or to the focused pane. */
@@ -212,8 +220,7 @@ export class Keyboard {
       return;
     }
     const action = typing.isUnderWay ? undefined : actionOf(ui.state.keymap.keys, input);
-    const isOffered = action && (session ? action in actionsWhenEnded(session) : action === 'new');
-    if (isOffered) this.act(action, name, 'ended pane');
+    if (action && isOffered(action, session)) this.act(action, name, 'ended pane');
     else typing.add(input, name);
   }
 

@@ -15,7 +15,7 @@ export interface Keymap {
 }
 
 /** These became default keys after a release, so settings that use one for something else are not at fault. */
-const LATER_DEFAULTS = ['I', 'Tab', 'D', 'e', 'g'];
+const LATER_DEFAULTS = ['I', 'Tab', 'D', 'e', 'g', 'Q', 'U'];
 
 /** With Ctrl, a letter of another script arrives as the Latin one on its key. */
 function asItArrives(written: string): string | undefined {

@@ -9,6 +9,7 @@ import { DOUBLE_CLICK_MS } from '../copy/gestures.ts';
 import { type Layout, layOut } from '../layout/screen.ts';
 import type { Tile } from '../layout/tiling.ts';
 import { layOutSidebar } from '../sidebar/layout.ts';
+import { stepInBacklog } from '../sidebar/list.ts';
 
 const WHEEL_STEPS: Partial<Record<MouseEvent['button'], number>> = { 'wheel-up': -1, 'wheel-down': 1 };
 
@@ -52,7 +53,7 @@ export class Mouse {
     const session = sessionWith(state, tile?.id);
     if (!tile || !session) return undefined;
     if (!contains(insideOf(tile.rect), event)) return isClick(event) ? this.onFrame(layout, tile, event) : undefined;
-    if (!tile.previewOf) return this.inPane(session, insideOf(tile.rect), event);
+    if (!tile.previewOf && !session.queued) return this.inPane(session, insideOf(tile.rect), event);
     if (isClick(event)) this.clickTitle(tile, event);
     return undefined;
   }
@@ -81,6 +82,8 @@ export class Mouse {
     if (id && isClick(event)) {
       this.focus(id);
       scrollTo(above);
+    } else if (step && [id, ui.state.focus].every((each) => sessionWith(ui.state, each)?.queued)) {
+      stepInBacklog(ui, step);
     } else if (step && above + below > 0) {
       scrollTo(above + step);
     }

@@ -39,7 +39,7 @@ export interface Layout extends Tiling {
   statusBar: Rect;
 }
 
-type Placed = Pick<SessionInfo, 'id' | 'name' | 'beside' | 'host' | 'project'>;
+type Placed = Pick<SessionInfo, 'id' | 'name' | 'beside' | 'host' | 'project'> & Partial<Pick<SessionInfo, 'queued'>>;
 
 interface LayoutRequest extends Arrangement {
   size: Size;
@@ -76,7 +76,7 @@ export function tileOrder(request: LayoutRequest): string[] {
   const { sessions, order, hidden, showsAll } = request;
   const shown = projectInFocus(request);
   const ids = sessions
-    .filter(({ id, project }) => (showsAll || project === shown) && !hidden.includes(id))
+    .filter(({ id, project, queued }) => !queued && (showsAll || project === shown) && !hidden.includes(id))
     .filter((session) => ownerOf(sessions, session) === session)
     .map(({ id }) => id);
   return union(
@@ -98,7 +98,7 @@ export function sidebarWidth(size: Size, wanted: number | null): number {
   return clamp(wanted, least, Math.min(most, columns - MIN_TILES_COLUMNS));
 }
 
-/** A hidden session that has the focus is shown alone, so that a look at it resizes no other. */
+/** A hidden session or a queued task that has the focus is shown alone, so that a look at it resizes no other. */
 export function layOut(request: LayoutRequest): Layout {
   const { size, sessions, hidden, zoomed, withSidebar, sidebarColumns, splits } = request;
   const rows = size.rows - 1;

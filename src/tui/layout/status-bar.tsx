@@ -2,7 +2,8 @@ import { Box, Text } from 'ink';
 import type { ReactElement } from 'react';
 import { inInbox } from '../../protocol/describe-inbox.ts';
 import { fit, widthOf } from '../../terminal/cells/text.ts';
-import { interruptedSessions, modalOnTop, type UiState } from '../app/state.ts';
+import { focusedSession, interruptedSessions, modalOnTop, pausedTasks, type UiState } from '../app/state.ts';
+import { actionsWhenQueued } from '../backlog/card.ts';
 import { type ActionWords, hintsFor } from '../input/keymap.ts';
 import { queueSummary } from '../pages/queue-status.ts';
 import { type Hint, hintsWithin, KeyHints } from '../widgets/keys.tsx';
@@ -83,10 +84,12 @@ const FILTER_HINTS: Hint[] = Object.entries({ '↑ ↓': 'move', Enter: 'keep', 
 function modeOf(state: UiState): Pick<StatusBarProps, 'lead' | 'armed' | 'hints'> {
   const { prefixKeys, afterPrefix, inSidebar, isFiltering, message, dialog } = state;
   const { length } = interruptedSessions(state);
+  const focused = focusedSession(state);
   const words = {
+    ...(pausedTasks(state).length > 0 && { resumeInterrupted: 'resume the backlog' }),
     ...(length > 0 && { resumeInterrupted: `resume ${length} interrupted` }),
     ...(state.sessions.some(({ need }) => need) && { inbox: HINTED.inbox }),
-    ...HINTED,
+    ...(focused?.queued ? { ...actionsWhenQueued(focused), help: HINTED.help } : HINTED),
   };
   const usual = { lead: `${prefixKeys[0]} then`, armed: afterPrefix, hints: hintsFor(state, words) };
   const overlay = state.overlays[state.focus ?? ''];
@@ -108,7 +111,14 @@ function placeOf(state: UiState, { page, pages }: Layout): string[] {
 }
 
 export function statusOf(state: UiState, layout: Layout): StatusBarProps {
-  const place = [counted(state.marked, 'marked'), queueSummary(state), ...placeOf(state, layout)]
+  // The sidebar says it otherwise.
+  const tasks = layout.sidebar ? [] : state.sessions.filter(({ queued }) => queued);
+  const place = [
+    counted(state.marked, 'marked'),
+    counted(tasks, 'in backlog'),
+    queueSummary(state),
+    ...placeOf(state, layout),
+  ]
     .filter(Boolean)
     .join(' · ');
   return {

@@ -34,6 +34,7 @@ function badgeOf({ session, isPreview }: Title): Span[] {
 /** What follows the agent's name. */
 function noteOf({ session, isPreview }: Title): Span {
   const { isolated, guarded, unguarded, pid, task, need, doing, host, path } = session;
+  if (session.queued) return ['queued'];
   if (isPreview) return [need?.summary || doing || task || ''];
   if (!isolated) return [host ? path : 'main checkout'];
   // A program that Spinney has no hooks for is called neither.

@@ -19,6 +19,7 @@ type Line = Span[];
 const MARKS = [
   lineOf('● ! ◆ ○', 'working, needs you, done, idle'),
   lineOf('✓ ✗ ■ ⊘ ◷', 'exited, failed, stopped, offline, limit'),
+  lineOf('⋯ 3.', 'queued tasks, place in their order'),
   lineOf('⌥ ⌂', 'on its own branch, in the main checkout'),
   lineOf('± ⊠ ✗ 2', 'uncommitted changes, locked, conflicts'),
   lineOf('⇥ ✓ ✗ ~', 'to merge; check passed, failed, stale'),

@@ -4,6 +4,7 @@ import { namedBy } from '../../protocol/host-names.ts';
 import type { SessionInfo } from '../../protocol/sessions.ts';
 import { DIM } from '../../terminal/cells/spans.ts';
 import type { UiState } from '../app/state.ts';
+import { type Folded, foldBacklogs, queuedLine } from '../backlog/rows.ts';
 import { ownerOf } from '../layout/screen.ts';
 import { BLANK, type Line } from './line.ts';
 import { hasFilter, listedSessions } from './list.ts';
@@ -13,6 +14,9 @@ import { linesOf, type Row, type RowForm, splitLine } from './session-row.ts';
 /** One for the focus bar, and one before the tiles. */
 export const MARGIN_COLUMNS = 2;
 export const FILTER_Y = 1;
+
+/** How many tasks of a backlog show before the sessions' rows may take more room: from outside it, and with the focus in it. */
+const LEAST_TASKS = { outside: 2, inside: 8 };
 
 interface Form extends RowForm {
   /** A blank line stands between sessions. */
@@ -50,13 +54,15 @@ function depthOf(session: SessionInfo, all: SessionInfo[]): number {
 /** The listed sessions in one form, under the headings of their projects. Only what is asked for is worded. */
 class Listing {
   private readonly isGrouped: boolean;
+  private readonly listed: SessionInfo[];
 
   constructor(
     private readonly state: UiState,
-    private readonly listed: SessionInfo[],
+    private readonly folded: Folded,
     private readonly form: Form,
     private readonly shared: Pick<Row, 'columns' | 'now'>,
   ) {
+    this.listed = folded.sessions;
     this.isGrouped = state.sessions.some(({ project }) => project);
   }
 
@@ -98,7 +104,8 @@ class Listing {
   }
 
   private between(session: SessionInfo, before?: SessionInfo): Line[] {
-    const gap = this.form.isSpaced && !this.isNested(session) ? [BLANK] : [];
+    const isJoined = session.queued ? !this.folded.headings.has(session) : this.isNested(session);
+    const gap = this.form.isSpaced && !isJoined ? [BLANK] : [];
     return session.project === before?.project ? gap : [...gap, this.heading(session)];
   }
 
@@ -127,6 +134,8 @@ class Listing {
       marked: state.marked.includes(id),
       hidden: state.hidden.includes(id),
     };
+    const heading = this.folded.headings.get(session);
+    if (session.queued) return [...(heading ? [heading] : []), { ...queuedLine(row), session: id }];
     return (owner !== session ? [splitLine(row)] : linesOf(row, this.form)).map((line) => ({ ...line, session: id }));
   });
 }
@@ -149,14 +158,22 @@ function filled(lines: SidebarLine[], rows: number): SidebarLine[] {
 /** Rows shrink, then scroll. */
 export function layOutSidebar(state: UiState, size: Size, now = Date.now()): SidebarLayout {
   const columns = size.columns - MARGIN_COLUMNS;
-  const listed = listedSessions(state);
+  const all = listedSessions(state);
+  const least = LEAST_TASKS[all.some(({ id, queued }) => queued && id === state.focus) ? 'inside' : 'outside'];
+  const folded = foldBacklogs(all, least, state.focus);
+  const listed = folded.sessions;
   const totals = totalLines(state.sessions, columns, now);
   const unreached = unreachedLines(state, columns).slice(0, Math.floor(size.rows / 3));
   const room = size.rows - unreached.length;
-  const listingIn = (form: Form): Listing => new Listing(state, listed, form, { columns, now });
+  const listingIn = (form: Form, shown = folded): Listing => new Listing(state, shown, form, { columns, now });
   for (const form of FORMS) {
-    const { lines, end } = listingIn(form).from(0, room - totals.brief.length);
-    if (end < listed.length) continue;
+    const rows = room - totals.brief.length;
+    const fitting = listingIn(form).from(0, rows);
+    if (fitting.end < listed.length) continue;
+    // Queued tasks get the lines that are left over.
+    const count = least + Math.floor((rows - fitting.lines.length) / folded.headings.size);
+    const { lines } =
+      listed.length < all.length ? listingIn(form, foldBacklogs(all, count, state.focus)).from(0, rows) : fitting;
     const foot = lines.length + totals.full.length < room ? totals.full : totals.brief;
     return { lines: [...filled(lines, room - foot.length), ...unreached, ...foot], above: 0, below: 0 };
   }

@@ -31,6 +31,12 @@ export function stepInSidebar(store: Store, step: number): void {
   store.focus(listed[index === -1 ? 0 : index + step]?.id);
 }
 
+/** It never reaches a pane, whose program would get the next such key. */
+export function stepInBacklog(store: Store, step: number): void {
+  const tasks = listedSessions(store.state).filter(({ queued }) => queued);
+  store.focus(tasks[tasks.findIndex(({ id }) => id === store.state.focus) + step]?.id);
+}
+
 export function filterInput(store: Store, input: Input): void {
   const name = nameIn(input);
   const step = stepOf(PICKER_KEYS.move, input);

@@ -20,7 +20,7 @@ function isOutOfSight({ project, host }: Numbered, { hosts, projects }: Known): 
   return [other, machine].some((place) => place?.state === 'connecting' || place?.state === 'offline');
 }
 
-/** Each session keeps its number, and a new one gets the lowest that is free. A split needs none. */
+/** Each session keeps its number, and a new one gets the lowest that is free. A split needs none, nor does a queued task. */
 export function withNumbers(before: Numbers, known: Known): Numbers {
   const { sessions } = known;
   const ids = new Set(sessions.map(({ id }) => id));
@@ -28,8 +28,8 @@ export function withNumbers(before: Numbers, known: Known): Numbers {
   const numbers = Object.fromEntries(kept);
   const taken = new Set(kept.map(([, { number }]) => number));
   let number = 1;
-  for (const { id, project, host, beside } of sessions) {
-    if (numbers[id] || beside) continue;
+  for (const { id, project, host, beside, queued } of sessions) {
+    if (numbers[id] || beside || queued) continue;
     while (taken.has(number)) number++;
     numbers[id] = { number: number++, ...(project && { project }), ...(host && { host }) };
   }

@@ -10,6 +10,7 @@ export interface StateLook {
 }
 
 const LOOKS: Partial<Record<SessionState, Partial<StateLook>>> = {
+  queued: { glyph: '⋯' },
   setup: { glyph: '◌', colour: 'yellow' },
   'needs-input': { glyph: '!', word: 'needs you', colour: 'yellow' },
   running: { colour: 'green' },
@@ -23,10 +24,15 @@ const FULLNESS = { high: 75, critical: 90 };
 
 export const OFFLINE: StateLook = { glyph: '⊘', word: 'offline', colour: 'red' };
 
-type Looked = Pick<SessionInfo, 'state' | 'exitCode' | 'unseen' | 'detail' | 'offline' | 'interrupted' | 'usage'>;
+type Looked = Pick<
+  SessionInfo,
+  'state' | 'exitCode' | 'unseen' | 'detail' | 'offline' | 'interrupted' | 'usage' | 'queued'
+>;
 
-export function lookOf({ state, exitCode, unseen, detail, offline, interrupted, usage }: Looked): StateLook {
+export function lookOf({ state, exitCode, unseen, detail, offline, interrupted, usage, queued }: Looked): StateLook {
   if (offline) return OFFLINE;
+  if (queued?.isPaused) return { glyph: '‖', word: 'paused', colour: 'yellow' };
+  if (queued?.isStuck) return { glyph: '!', word: 'stuck', colour: 'yellow' };
   if (interrupted) return { glyph: '‖', word: describeInterrupted(interrupted), colour: 'yellow' };
   if (state === 'exited')
     return { glyph: exitCode ? '✗' : '✓', word: `exited ${exitCode ?? 0}`, colour: exitCode ? 'red' : 'blue' };

@@ -14,11 +14,20 @@ export interface Action {
 
 export type Actions = Partial<Record<ActionName, Action>>;
 
-export function onFocused(run: (ui: Ui, session: SessionInfo, key: string) => unknown): Action['run'] {
+/** Whatever has the focus, even a queued task. */
+export function onRow(run: (ui: Ui, session: SessionInfo, key: string) => unknown): Action['run'] {
   return (ui, key) => {
     const session = focusedSession(ui.state);
     return session ? run(ui, session, key) : ui.say(`There is no session yet. ${ui.keyHint('new')} starts one.`);
   };
+}
+
+export function sayNotStarted(ui: Ui, { name }: SessionInfo): void {
+  ui.say(`${name} is queued, so it has no pane and no worktree yet. ${ui.keyHint('resume')} starts it now.`);
+}
+
+export function onFocused(run: (ui: Ui, session: SessionInfo, key: string) => unknown): Action['run'] {
+  return onRow((ui, session, key) => (session.queued ? sayNotStarted(ui, session) : run(ui, session, key)));
 }
 
 /** The same, but on a split it is meant for the session that the split is beside. */

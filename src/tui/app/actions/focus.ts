@@ -2,23 +2,28 @@ import { spellKey } from '../../../config/keys.ts';
 import type { Direction } from '../../../terminal/cells/geometry.ts';
 import { findSession } from '../../dialogs/palette.tsx';
 import { hasRoomForSidebar, isHidden, neighbour } from '../../layout/screen.ts';
-import { stepInSidebar } from '../../sidebar/list.ts';
-import { waitingOthers } from '../state.ts';
+import { stepInBacklog, stepInSidebar } from '../../sidebar/list.ts';
+import { focusedSession, waitingOthers } from '../state.ts';
 import type { Ui } from '../ui.ts';
 
 export function moveFocus(direction: Direction): (ui: Ui) => void {
   return (ui) => {
-    if (!ui.state.inSidebar) ui.focus(neighbour(ui.state, direction));
+    const isAlong = direction === 'up' || direction === 'down';
+    if (!ui.state.inSidebar && isAlong && focusedSession(ui.state)?.queued)
+      stepInBacklog(ui, direction === 'up' ? -1 : 1);
+    else if (!ui.state.inSidebar) ui.focus(neighbour(ui.state, direction));
     else if (direction === 'right') ui.update({ inSidebar: false });
     else if (direction !== 'left') stepInSidebar(ui, direction === 'up' ? -1 : 1);
   };
 }
 
-/** Round the sidebar's order, past those that are hidden. */
+/** Round the sidebar's order, past those that are hidden or queued. */
 export function stepFocus(step: number): (ui: Ui) => void {
   return (ui) => {
     const { sessions, focus } = ui.state;
-    const ids = sessions.map(({ id }) => id).filter((id) => id === focus || !isHidden(ui.state, id));
+    const ids = sessions
+      .filter(({ id, queued }) => id === focus || !(queued || isHidden(ui.state, id)))
+      .map(({ id }) => id);
     ui.focus(ids.at((ids.indexOf(focus ?? '') + step) % ids.length));
   };
 }

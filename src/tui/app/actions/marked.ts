@@ -6,18 +6,22 @@ import type { SessionInfo } from '../../../protocol/sessions.ts';
 import { listedSessions } from '../../sidebar/list.ts';
 import { focusedSession, sessionWith, type UiState } from '../state.ts';
 import type { Ui } from '../ui.ts';
-import { type Action, onFocused } from './action.ts';
+import { type Action, onOwner, onRow } from './action.ts';
 
 /** In the order in which they were marked. */
 export function markedSessions(state: UiState): SessionInfo[] {
   return state.marked.flatMap((id) => sessionWith(state, id) ?? []);
 }
 
+/** Those of them that have a pane and a place to work. */
+export function markedAndStarted(state: UiState): SessionInfo[] {
+  return markedSessions(state).filter(({ queued }) => !queued);
+}
+
 function sayMarked(ui: Ui): void {
   const { length } = ui.state.marked;
-  ui.say(
-    `Merge, send, stop, resume and discard now act on the ${length} marked. ${ui.keyHint('markAll')} unmarks all.`,
-  );
+  const verbs = markedAndStarted(ui.state).length > 0 ? 'Merge, send, stop, resume and discard' : 'Start and drop';
+  ui.say(`${verbs} now act on the ${length} marked. ${ui.keyHint('markAll')} unmarks all.`);
 }
 
 export function mark(ui: Ui, { id, name }: SessionInfo): void {
@@ -26,8 +30,12 @@ export function mark(ui: Ui, { id, name }: SessionInfo): void {
   else ui.say(`Unmarked ${name}.`);
 }
 
+/** The queued tasks if one of them has the focus, and otherwise the sessions. */
 export function markAll(ui: Ui): void {
-  const all = listedSessions(ui.state).flatMap(({ id, beside }) => (beside ? [] : id));
+  const isInBacklog = !!focusedSession(ui.state)?.queued;
+  const all = listedSessions(ui.state).flatMap(({ id, beside, queued }) =>
+    beside || !!queued !== isInBacklog ? [] : id,
+  );
   ui.update({ marked: ui.state.marked.length > 0 ? [] : all });
   if (ui.state.marked.length > 0) sayMarked(ui);
   else ui.say('None is marked.');
@@ -40,8 +48,17 @@ export function onMarked(
 ): Action['run'] {
   return (ui, key) => {
     const marked = ui.state.dialog?.kind === 'page' ? [] : markedSessions(ui.state);
-    return marked.length > 0 ? onMany(ui, marked) : onFocused(onOne)(ui, key);
+    return marked.length > 0 ? onMany(ui, marked) : onRow(onOne)(ui, key);
   };
+}
+
+/** For an action that finds the marked sessions by itself, and can do nothing with a queued task. */
+export function onStarted(run: (ui: Ui, session: SessionInfo) => unknown): Action['run'] {
+  const ofMarked = (ui: Ui): unknown => {
+    const [first] = markedAndStarted(ui.state);
+    return first ? run(ui, first) : ui.say(`The marked tasks have not started. ${ui.keyHint('markAll')} unmarks them.`);
+  };
+  return onMarked(ofMarked, (ui) => onOwner(run)(ui, ''));
 }
 
 /** What a user who has forgotten the marks would not expect. */

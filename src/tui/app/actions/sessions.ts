@@ -4,13 +4,16 @@ import { describeRebuild } from '../../../protocol/describe-checkpoints.ts';
 import { fullName } from '../../../protocol/host-names.ts';
 import type { Point } from '../../../protocol/methods/checkpoints.ts';
 import { describeEditors, hasEnded, type SessionInfo } from '../../../protocol/sessions.ts';
+import { resumeBacklogs } from '../../backlog/actions.ts';
 import { confirm, itemsOf } from '../../dialogs/confirm.tsx';
 import { lookOf } from '../../widgets/state-look.ts';
-import { interruptedSessions } from '../state.ts';
+import { interruptedSessions, pausedTasks } from '../state.ts';
 import type { Ui } from '../ui.ts';
+import { sayNotStarted } from './action.ts';
 import { forEachOf, surprisesAmong } from './marked.ts';
 
 const RESUMING = { doing: 'Resuming', done: 'Resumed', verb: 'resume' };
+const STARTING = { doing: 'Starting', done: 'Started', verb: 'start' };
 
 /** As it is now, or at a point in its past. `place` is the words for that. */
 export async function fork(ui: Ui, { id, name }: SessionInfo, at?: { point: Point; place: string }): Promise<void> {
@@ -28,7 +31,8 @@ export function stop(ui: Ui, session: SessionInfo): void {
   const text = 'Its processes end. Its files and commits stay.';
   const warning = warningOfEditors([session]);
   const onYes = (): Promise<unknown> => ui.during(`Stopping ${name}…`, ui.client.call('stop', { session: session.id }));
-  if (hasEnded(session.state)) ui.say(`${name} is not running.`);
+  if (session.queued) sayNotStarted(ui, session);
+  else if (hasEnded(session.state)) ui.say(`${name} is not running.`);
   else confirm(ui, { title: `Stop ${name}?`, warning, text, verb: 'stop', onYes }, session.id);
 }
 
@@ -47,7 +51,7 @@ function confirmFor(ui: Ui, sessions: SessionInfo[], verb: string, text: string,
 }
 
 export function stopMarked(ui: Ui, marked: SessionInfo[]): void {
-  const sessions = marked.filter(({ state }) => !hasEnded(state));
+  const sessions = marked.filter(({ state, queued }) => !queued && !hasEnded(state));
   const hint = `Those are still marked, and ${ui.keyHint('stop')} tries again.`;
   const deed = { doing: 'Stopping', done: 'Stopped', verb: 'stop', hint };
   const onYes = (): Promise<unknown> =>
@@ -57,16 +61,19 @@ export function stopMarked(ui: Ui, marked: SessionInfo[]): void {
 }
 
 export function resumeMarked(ui: Ui, marked: SessionInfo[]): void {
-  const sessions = marked.filter(({ state }) => hasEnded(state));
+  const sessions = marked.filter(({ state, queued }) => queued || hasEnded(state));
   const hint = `Those are still marked, and ${ui.keyHint('resume')} tries again.`;
-  const start = ({ id, state }: SessionInfo): Promise<unknown> =>
-    ui.client.call(state === 'broken' ? 'rebuild' : 'resume', { session: id });
-  const onYes = (): Promise<unknown> => forEachOf(ui, sessions, { ...RESUMING, hint }, start);
+  const start = ({ id, state, queued }: SessionInfo): Promise<unknown> =>
+    ui.client.call(queued ? 'startQueued' : state === 'broken' ? 'rebuild' : 'resume', { session: id });
+  const hasTasks = sessions.some(({ queued }) => queued);
+  const deed = hasTasks ? STARTING : RESUMING;
+  const onYes = (): Promise<unknown> => forEachOf(ui, sessions, { ...deed, hint }, start);
+  const text = hasTasks ? 'Each starts now, however many are at work.' : 'Each starts again.';
   const restores = sessions.some(({ state }) => state === 'broken')
     ? ' A broken one gets its worktree back instead.'
     : '';
   if (sessions.length === 0) ui.say(`All marked sessions are running. ${ui.keyHint('markAll')} unmarks them.`);
-  else confirmFor(ui, sessions, 'resume', `Each starts again.${restores}`, onYes);
+  else confirmFor(ui, sessions, deed.verb, text + restores, onYes);
 }
 
 async function restore(ui: Ui, id: string, name: string): Promise<void> {
@@ -84,11 +91,17 @@ export async function resume(ui: Ui, { id, name, state }: SessionInfo): Promise<
 /** Agents that were in the middle of a turn are told to go on with it. One that fails does not hold up the others. */
 export async function resumeInterrupted(ui: Ui): Promise<void> {
   const sessions = interruptedSessions(ui.state);
-  if (sessions.length === 0) return ui.say(`No session was interrupted. ${ui.keyHint('resume')} resumes this one.`);
+  const paused = pausedTasks(ui.state);
+  if (sessions.length + paused.length === 0)
+    return ui.say(`No session was interrupted. ${ui.keyHint('resume')} resumes this one.`);
   const hint = `Go to each and press ${ui.keyHint('resume')} to see what it needs.`;
-  await forEachOf(ui, sessions, { ...RESUMING, hint }, ({ id }) =>
-    ui.client.call('resume', { session: id, continues: true }),
-  );
+  const goOn = ({ id }: SessionInfo): Promise<unknown> => ui.client.call('resume', { session: id, continues: true });
+  try {
+    if (sessions.length > 0) await forEachOf(ui, sessions, { ...RESUMING, hint }, goOn);
+  } finally {
+    // Only now, or queued tasks would take the places of those that were at work.
+    if (paused.length > 0) ui.say(`The backlog goes on, with ${plural(await resumeBacklogs(ui, paused), 'task')}.`);
+  }
 }
 
 /** Each operation then says for itself that it was cancelled. */

@@ -1,8 +1,11 @@
 import type { ActionName } from '../../../config/keys.ts';
+import { drop, goToBacklog, moveBy, startNow } from '../../backlog/actions.ts';
+import { editTask } from '../../backlog/edit.tsx';
+import { openTask } from '../../backlog/page.tsx';
 import { enterCopyMode, pasteCopied } from '../../copy/actions.ts';
 import { discard, discardMarked } from '../../dialogs/discard.tsx';
 import { merge, openQueue } from '../../dialogs/merge.tsx';
-import { newSession, newSessionFrom } from '../../dialogs/new-session.tsx';
+import { newQueued, newSession, newSessionFrom } from '../../dialogs/new-session.tsx';
 import { findSession, openPalette } from '../../dialogs/palette.tsx';
 import { rename } from '../../dialogs/rename.tsx';
 import { sendPrompt } from '../../dialogs/send.tsx';
@@ -16,14 +19,15 @@ import { openInbox } from '../../pages/inbox/page.tsx';
 import { openRace } from '../../pages/race.tsx';
 import { openReview } from '../../pages/review/page.tsx';
 import { openTimeline } from '../../pages/timeline/page.tsx';
+import { focusedSession, type UiState } from '../state.ts';
 import type { Ui } from '../ui.ts';
-import { type Action, type Actions, onFocused, onOwner } from './action.ts';
+import { type Action, type Actions, onFocused, onOwner, onRow } from './action.ts';
 import { hide, nextLayout, resize, showAll, swap, toggleAllProjects, toggleSidebar, zoom } from './arrange.ts';
 import { askAboutLastFailure } from './ask-to-fix.ts';
 import { devServer, editWorktree, shell, shellBeside } from './beside.ts';
 import { toggleCheckAhead } from './check-ahead.ts';
 import { focusSidebar, jump, moveFocus, nextWaiting, startFiltering, stepFocus } from './focus.ts';
-import { mark, markAll, onMarked } from './marked.ts';
+import { mark, markAll, onMarked, onStarted } from './marked.ts';
 import { cancel, fork, resume, resumeInterrupted, resumeMarked, stop, stopMarked } from './sessions.ts';
 import { toggleWhenReady } from './when-ready.ts';
 
@@ -39,21 +43,38 @@ const SESSIONS = {
     description: 'timeline: rewind or fork at any turn',
     run: onOwner((ui, session) => ui.awaitDialog(openTimeline(ui, session))),
   },
-  send: { description: 'send a prompt to it or the marked ones', run: onOwner(sendPrompt) },
-  mark: { description: 'mark it, or unmark it', run: onFocused(mark) },
+  send: { description: 'send a prompt to it or the marked ones', run: onStarted(sendPrompt) },
+  mark: { description: 'mark it, or unmark it', run: onRow(mark) },
   markAll: { description: 'mark all in the sidebar, or none', run: markAll },
-  rename: { description: 'rename it', run: onFocused(rename) },
+  rename: { description: 'rename it', run: onRow(rename) },
   activity: { description: 'show what it wrote and what was denied', run: onOwner(openActivity) },
   stop: { description: 'stop it or the marked ones; work stays', run: onMarked(stopMarked, stop) },
   resume: { description: 'resume or restore it, or the marked ones', run: onMarked(resumeMarked, resume) },
   resumeInterrupted: { description: 'resume all that a crash interrupted', run: resumeInterrupted },
 } satisfies Actions;
 
+const BACKLOG = {
+  newQueued: { description: 'queue a task, or a list of them', run: newQueued },
+  backlog: { description: 'go to the queued tasks', run: goToBacklog },
+} satisfies Actions;
+
+/** What these actions do instead while a queued task has the focus. */
+const ON_QUEUED: Actions = {
+  editor: { description: 'edit the queued task', run: onRow(editTask) },
+  review: { description: 'read its whole prompt', run: onRow(openTask) },
+  resume: { description: 'start it now, or the marked ones', run: onMarked(resumeMarked, startNow) },
+  discard: { description: 'drop it, or the marked ones', run: onMarked(discardMarked, drop) },
+  resizeUp: { description: 'move it one place earlier', run: onRow(moveBy(-1)) },
+  resizeDown: { description: 'move it one place later', run: onRow(moveBy(1)) },
+  swapBack: { description: 'move it to the front of the backlog', run: onRow(moveBy(Number.NEGATIVE_INFINITY)) },
+  swapForward: { description: 'move it to the end of the backlog', run: onRow(moveBy(Number.POSITIVE_INFINITY)) },
+};
+
 const LANDING = {
   review: { description: 'review its changes', run: onOwner(openReview) },
   conflicts: { description: 'show conflicts and a merge order', run: openConflicts },
   check: { description: 'check all work together, or the marked', run: openCheck },
-  merge: { description: 'merge it, or the marked sessions', run: onOwner(merge) },
+  merge: { description: 'merge it, or the marked sessions', run: onStarted(merge) },
   queue: { description: 'the merge queue', run: openQueue },
   fix: { description: 'ask the agent to fix a merge or a check', run: askAboutLastFailure },
   whenReady: { description: 'merge it when ready, or call that off', run: onOwner(toggleWhenReady) },
@@ -69,7 +90,7 @@ const LANDING = {
 const GENERAL = {
   copyMode: { description: 'copy mode: scroll, search and select', run: onFocused(enterCopyMode) },
   paste: { description: 'paste what was copied', run: onFocused(pasteCopied) },
-  palette: { description: 'find a command', run: (ui): void => openPalette(ui, ACTIONS) },
+  palette: { description: 'find a command', run: (ui): void => openPalette(ui, actionsIn(ui.state)) },
   help: { description: 'help: all keys', run: (ui): void => openHelp(ui, ACTION_GROUPS) },
   detach: { description: 'detach; the sessions keep running', run: (ui) => void ui.emit('detach') },
 } satisfies Actions;
@@ -108,6 +129,8 @@ const LAYOUT = {
 
 export const ACTION_GROUPS: Record<string, Actions> = {
   Sessions: SESSIONS,
+  Backlog: BACKLOG,
+  'On a queued task': ON_QUEUED,
   Landing: LANDING,
   General: GENERAL,
   Focus: FOCUS,
@@ -115,8 +138,20 @@ export const ACTION_GROUPS: Record<string, Actions> = {
 };
 
 /** The one table behind keys, the palette, help and the manual. Its keys are in config/keys.ts. */
-export const ACTIONS: Record<ActionName, Action> = { ...SESSIONS, ...LANDING, ...GENERAL, ...FOCUS, ...LAYOUT };
+export const ACTIONS: Record<ActionName, Action> = {
+  ...SESSIONS,
+  ...BACKLOG,
+  ...LANDING,
+  ...GENERAL,
+  ...FOCUS,
+  ...LAYOUT,
+};
+
+/** As they are for what has the focus, and with those first that are particular to it. */
+function actionsIn(state: UiState): Record<ActionName, Action> {
+  return focusedSession(state)?.queued ? { ...ON_QUEUED, ...ACTIONS, ...ON_QUEUED } : ACTIONS;
+}
 
 export function perform(ui: Ui, name: ActionName, key = ''): void {
-  ui.attempt(() => ACTIONS[name].run(ui, key));
+  ui.attempt(() => actionsIn(ui.state)[name].run(ui, key));
 }

@@ -50,7 +50,7 @@ export function openCheck(ui: Ui): Promise<void> | void {
   // A page shows one session and hides the marks.
   const marked = ui.state.dialog?.kind === 'page' ? [] : markedSessions(ui.state);
   const [first = focusedSession(ui.state)] = marked;
-  const isolated = marked.filter((each) => each.isolated);
+  const isolated = marked.filter((each) => each.isolated && !each.queued);
   if (marked.length > 0 && isolated.length === 0) return ui.say('No marked session has a worktree to check.');
   if (isolated.some(({ host, project }) => host !== first?.host || project !== first?.project))
     return ui.say('Only the sessions of one project on one machine can be checked together.');

@@ -96,7 +96,7 @@ export function entryKeys(shown: Shown): Bindings {
     ui.focus(session.id);
     ui.update({ inSidebar: false });
   };
-  const hasWork = session.isolated && !session.offline && session.need.kind !== 'setup-failed';
+  const hasWork = session.isolated && !session.queued && !session.offline && session.need.kind !== 'setup-failed';
   // Those two are of little use in the middle of a turn.
   const atRest = (hint: string): string => (item?.canDismiss ? hint : '');
   return [
