@@ -35,3 +35,8 @@ export function shortId(commit: string): string {
 export function abridged(lines: string[], max: number): string[] {
   return lines.length <= max ? lines : [...lines.slice(0, max - 1), `… and ${lines.length - max + 1} more`];
 }
+
+/** For a command that the user is to copy. */
+export function shellWord(text: string): string {
+  return /^[\w./+@-]+$/.test(text) ? text : `'${text.replaceAll("'", "'\\''")}'`;
+}

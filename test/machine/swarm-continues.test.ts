@@ -24,7 +24,9 @@ async function leftRunning(box: Sandbox, ...args: string[]): Promise<void> {
   await read();
 }
 
-test('waiting tasks are rows, which can be edited, reordered, started now and dropped', async ({ box }) => {
+test('waiting tasks are rows, which can be edited, reordered, started now, dropped and brought back', async ({
+  box,
+}) => {
   box.script('worker', 'echo "$1" >> ~/starts');
   box.settings({ agents: { worker: { headlessArgs: ['{prompt}'] } } });
   const edited = { name: 'edited', agent: 'worker', prompt: 'old' };
@@ -42,6 +44,10 @@ test('waiting tasks are rows, which can be edited, reordered, started now and dr
   await box.run('edit', 'edited', '--prompt', 'new');
   await box.run('reorder', 'moved', '1');
   expectRefusal(await box.attempt(['start', 'top']), 'the work of gone', '"needs"');
+  await box.run('discard', 'gone');
+  await eventually(async () => expect(await statesIn(box)).not.toContain('top queued'));
+  await box.run('undo');
+  await eventually(async () => expect(await statesIn(box)).toContain('top queued'));
   await box.run('discard', 'gone');
   await box.run('start', 'now');
   await box.until('exited', 'now');
@@ -82,7 +88,11 @@ test.for(['its file', 'resume --interrupted'])(
     const file = swarmFile(box, [task('done'), half, task('last', 'cat done.txt half.txt', { needs: 'half' })]);
     await leftRunning(box, file, '--merge');
     await box.cutPower();
-    expect(await statesIn(box)).toEqual(['done exited', 'half stopped', 'last queued']);
+    expect(await box.sessions()).toMatchObject([
+      { name: 'done', state: 'exited' },
+      { name: 'half', state: 'stopped' },
+      { name: 'last', queued: { isPaused: true } },
+    ]);
     const stored = await box.attempt(['run', '--isolation=none', '--', 'grep', '-rl', 'hunter[2]', '.git/spinney']);
     expect(stored).toMatchObject({ code: 1, stdout: '' });
     letGo(box);

@@ -73,7 +73,7 @@ export const swarm: CommandSpec<Options> = {
     const params = { file: file === '-' ? 'stdin' : file, path, source, jobs, merge, fresh };
     const client = await invocation.connect();
     const placed = await placeSwarm(client, params, host);
-    if (!check) return runSwarm(invocation, client, placed, merge);
+    if (!check) return runSwarm(invocation, client, placed, params);
     const checked = await checkShares(client, placed);
     const plan = placed.plan ?? checked.flatMap((share) => share.plan);
     invocation.report({ plan }, `${params.file} is in order: ${plural(plan.length, 'task')}.`);
@@ -98,7 +98,12 @@ async function stopSwarms(invocation: Invocation, file?: string, host?: string):
   invocation.report({ stopped }, said[Math.sign(stopped)] ?? '');
 }
 
-async function runSwarm(invocation: Invocation, client: Client, placed: Placed, merge = false): Promise<void> {
+async function runSwarm(
+  invocation: Invocation,
+  client: Client,
+  placed: Placed,
+  { merge, fresh }: Params<'swarm'>,
+): Promise<void> {
   const { json } = invocation;
   const printStep = progressPrinter(printProgress);
   // How each ended is told below, after the tasks.
@@ -118,7 +123,7 @@ async function runSwarm(invocation: Invocation, client: Client, placed: Placed, 
   if (json) printJson({ tasks, ...((merge || landings) && { merged, unmerged }) });
   else if (ready.length > 0) printProgress(`To land the work: spinney merge ${ready.map(fullName).join(' ')}`);
   if (!json && tasks.some(({ status }) => status !== 'succeeded'))
-    printProgress('To continue with the tasks that did not succeed, run the same command again.');
+    printProgress(`To continue with the tasks that did not succeed, ${runAgain(fresh)}.`);
 }
 
 function reportLandings(landings: QueueItem[], isQuiet: boolean): void {
@@ -164,7 +169,8 @@ async function runShares(client: Client, placed: Placed): Promise<Stoppable<Resu
   const run = async ([host, params]: [string | null, Params<'swarm'>]): Promise<Results> => {
     try {
       return await client.call('swarm', { ...params, continues }, { host });
-    } catch (error) {
+    } catch (thrown) {
+      const error = reportOf(thrown).code === 'cut-off' ? cutOff(params) : thrown;
       if (shares.size === 1) throw error;
       const own = plan.filter((task) => (task.host ?? null) === host);
       return { tasks: own.map((task) => cutShort(task, latest, error)), landings: null };
@@ -177,6 +183,15 @@ async function runShares(client: Client, placed: Placed): Promise<Stoppable<Resu
     landings: all.some(({ landings }) => landings) ? inOrder(all.map(({ landings }) => landings ?? [])) : null,
   });
   return stoppable(client, [...shares.keys()], Promise.all([...shares].map(run)).then(join));
+}
+
+function cutOff({ fresh }: Params<'swarm'>): SpinneyError {
+  const message = 'A crash or a shutdown has paused the swarm. No work is lost.';
+  return new SpinneyError('cut-off', message, `To continue, ${runAgain(fresh)}.`);
+}
+
+function runAgain(fresh?: boolean): string {
+  return `run this again${fresh ? ' without --fresh' : ''}`;
 }
 
 function cutShort({ name, host }: PlannedTask, latest: Map<string, TaskReport>, error: unknown): TaskReport {

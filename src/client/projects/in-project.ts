@@ -1,4 +1,5 @@
 import { basename } from 'node:path';
+import { shellWord } from '../../base/text.ts';
 import { withoutProjectKey } from '../../protocol/host-names.ts';
 import type { Place } from '../places.ts';
 
@@ -7,7 +8,7 @@ const COMMAND = /(?<![\w./-]|in its new place [^.]*)spinney (?=[a-z]|-w)(?!there
 
 /** How a command for that project starts, for the user to read and copy. */
 export function commandIn(root: string): string {
-  return `spinney -C ${/^[\w./+@-]+$/.test(root) ? root : `'${root.replaceAll("'", "'\\''")}'`}`;
+  return `spinney -C ${shellWord(root)}`;
 }
 
 export function inProject(key: string, root: string, name: string): Place {

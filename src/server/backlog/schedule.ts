@@ -42,7 +42,7 @@ export function afterIsGone(task: string, name: string, why: string): Obstacle {
   return { code: 'after-gone', message: `${task} was to start from the work of ${name}, but ${why}`, hint };
 }
 
-export const stuckOn = (obstacle: Obstacle): Verdict => ({ reason: obstacle.message, obstacle });
+const stuckOn = (obstacle: Obstacle): Verdict => ({ reason: obstacle.message, obstacle });
 
 function waitForPredecessor(task: string, { name, progress }: NonNullable<Candidate['after']>): Verdict | undefined {
   if (progress.kind === 'finished') return undefined;

@@ -1,14 +1,17 @@
 // What the user is told of a swarm when no command is there to print it.
 
+import { basename } from 'node:path';
 import type { Environment } from '../../../base/environment.ts';
+import { shellWord } from '../../../base/text.ts';
 import { summariseQueue } from '../../../protocol/describe-results.ts';
 import { countStatuses } from '../../../protocol/task-reports.ts';
 import type { Obstacle } from '../../backlog/schedule.ts';
 import type { Uses } from '../../services.ts';
 import type { SwarmRecord, SwarmTask } from './swarm-list.ts';
 
-function howToRunAgain({ file, path }: SwarmRecord): string {
-  return path === null ? 'give "spinney swarm -" the same tasks again' : `spinney swarm ${file}`;
+function howToRunAgain({ path, merge }: SwarmRecord): string {
+  const command = `spinney swarm ${path === null ? '-' : shellWord(path)}${merge ? ' --merge' : ''}`;
+  return path === null ? `give the same tasks to "${command}"` : command;
 }
 
 export function pauseOf(record: SwarmRecord): Obstacle {
@@ -17,7 +20,8 @@ export function pauseOf(record: SwarmRecord): Obstacle {
 }
 
 export function tellOfEnd({ inbox, alerts }: Uses<'inbox' | 'alerts'>, record: SwarmRecord, env: Environment): void {
-  const { file, tasks } = record;
+  const { tasks } = record;
+  const file = basename(record.file);
   const reports = tasks.flatMap(({ report }) => report ?? []);
   const landings = tasks.flatMap(({ landing }) => landing ?? []);
   const hasFailed = reports.some(({ status }) => status !== 'succeeded') || landings.some(({ error }) => error);
@@ -40,6 +44,6 @@ export function tellOfUnmerged(
 ): void {
   for (const session of unmerged.flatMap(({ id }) => sessions.find(id) ?? [])) {
     const message = `A crash or a shutdown came before ${session.record.name} was merged.`;
-    if (!session.record.setAside) inbox.noteGivenUp(session, message, `To go on: ${howToRunAgain(record)}`);
+    inbox.noteGivenUp(session, message, `To go on: ${howToRunAgain(record)}`);
   }
 }

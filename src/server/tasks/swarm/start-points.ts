@@ -14,7 +14,7 @@ import { chooseStart, startPointFor } from '../../create/plan.ts';
 import { requireTrustedCode } from '../../project/trusted-code.ts';
 import type { Caller } from '../../rpc/caller.ts';
 import type { Uses } from '../../services.ts';
-import type { SwarmRecord, SwarmTask } from './swarm-list.ts';
+import { type SwarmRecord, type SwarmTask, taskNamed } from './swarm-list.ts';
 
 export class StartPoints {
   /** Several tasks may ask for the same work at once, and it must be committed only once. */
@@ -55,7 +55,7 @@ export class StartPoints {
   private async givenTo(caller: Caller, { plan }: SwarmTask): Promise<StartPoint[]> {
     const given: StartPoint[] = [];
     for (const name of plan.needs) {
-      const need = this.record.tasks.find((task) => task.plan.name === name);
+      const need = taskNamed(this.record, name);
       if (need?.report?.status !== 'succeeded') continue;
       if (!need.work && !this.reading.has(need)) this.reading.set(need, this.passOnLate(caller, need));
       await this.reading.get(need)?.finally(() => this.reading.delete(need));

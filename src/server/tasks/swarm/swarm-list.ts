@@ -64,11 +64,27 @@ export const swarmRecord = z.looseObject({
   /** How many servers have begun its merges. */
   mergeTries: z.int().default(0),
   isStopped: z.boolean().default(false),
+  hasToldOfPause: z.boolean().default(false),
   isOver: z.boolean().default(false),
   /** A command was there to print how it ended. */
   wasSeen: z.boolean().default(false),
 });
 export type SwarmRecord = z.infer<typeof swarmRecord>;
+
+/** A swarm's list of tasks is replaced and never changed, so its index stays right. */
+const indexes = new WeakMap<SwarmTask[], Record<'names' | 'ids', Map<string, SwarmTask>>>();
+
+function indexOf({ tasks }: SwarmRecord): Record<'names' | 'ids', Map<string, SwarmTask>> {
+  const index = indexes.get(tasks) ?? {
+    names: new Map(tasks.map((task) => [task.plan.name, task])),
+    ids: new Map(tasks.map((task) => [task.id, task])),
+  };
+  indexes.set(tasks, index);
+  return index;
+}
+
+export const taskNamed = (record: SwarmRecord, name: string): SwarmTask | undefined => indexOf(record).names.get(name);
+export const taskWithId = (record: SwarmRecord, id: string): SwarmTask | undefined => indexOf(record).ids.get(id);
 
 const schema = z.looseObject({ swarms: z.array(swarmRecord).default([]) });
 

@@ -17,7 +17,7 @@ import { mergeTasks, noteLanded, tasksToMerge } from './merges.ts';
 import { tellOfEnd, tellOfUnmerged } from './news.ts';
 import { orderOf, Rows } from './rows.ts';
 import { StartPoints } from './start-points.ts';
-import type { SwarmList, SwarmRecord, SwarmTask } from './swarm-list.ts';
+import { type SwarmList, type SwarmRecord, type SwarmTask, taskNamed } from './swarm-list.ts';
 
 const SKIPPED = 'skipped';
 const MAX_NAMED = 3;
@@ -104,9 +104,9 @@ export class Swarm extends EventEmitter<{ look: [] }> {
       else if (hasStarted) this.skip(task, 'its session is gone');
     }
     if (record.isStopped) this.stopper.abort();
-    if (this.isPaused && record.tasks.every(({ report }) => report))
-      tellOfUnmerged(services, record, tasksToMerge(services, record));
-    this.lookSoon();
+    // Nothing has outlived its notes, and the first command must find each task's end on record.
+    if (this.isPaused) await until(this, 'look', () => this.running.size === 0);
+    this.look();
   }
 
   /** Has it go on, even after its end, in this caller's environment. No task starts until `first` has resolved. */
@@ -150,8 +150,7 @@ export class Swarm extends EventEmitter<{ look: [] }> {
     const isSeen = record.isOver && this.isWatched && !record.wasSeen;
     leave();
     if (this.isClosed && !record.isOver) {
-      const message = 'The server was shut down before the swarm had ended. No work is lost.';
-      throw new SpinneyError('cut-off', message, 'To continue, run the same command again.');
+      throw new SpinneyError('cut-off', 'The server was shut down during the swarm.', 'Run its file again.');
     }
     record.wasSeen ||= isSeen;
     const [results] = await Promise.all([this.results(), isSeen && this.list.save()]);
@@ -188,13 +187,21 @@ export class Swarm extends EventEmitter<{ look: [] }> {
     if (needs.length > 0) return `Waits for ${abridged(needs, MAX_NAMED).join(', ')} to succeed.`;
     if (!settings || this.preparing > 0 || record.isStopped || !this.isUnderWay) return 'Waits for its swarm.';
     // An interrupted task may be about to take its place back.
-    const held = running.size > 0 ? record.tasks.filter((each) => this.isHeld(each)).length : 0;
+    const held =
+      running.size > 0 && running.size < record.jobs ? record.tasks.filter((each) => this.isHeld(each)).length : 0;
     if (running.size + held >= record.jobs) return `Waits for a place: its swarm runs ${record.jobs} at a time.`;
     // Those that have no session yet will soon count too.
     const starting = [...running.values()].filter(({ status }) => status === 'waiting').length;
     // With none of our own to wait for, a refusal is better than waiting on the user's sessions.
     const isFull = running.size > 0 && roomLeft(this.services.sessions, settings) <= starting;
     return isFull ? `${settings.maxSessions} sessions are running, which is the limit.` : undefined;
+  }
+
+  unmetNeeds({ plan }: SwarmTask): string[] {
+    return plan.needs.filter((name) => {
+      const need = taskNamed(this.record, name);
+      return need && (need.report?.status !== 'succeeded' || this.running.has(need));
+    });
   }
 
   /** Resolves when it has a session, or has ended without one. */
@@ -214,7 +221,7 @@ export class Swarm extends EventEmitter<{ look: [] }> {
 
   private reopen(): void {
     if (this.stopper.signal.aborted) this.stopper = new AbortController();
-    Object.assign(this.record, { isOver: false, isStopped: false, wasSeen: false });
+    Object.assign(this.record, { isOver: false, isStopped: false, wasSeen: false, hasToldOfPause: false });
   }
 
   private look(): void {
@@ -262,17 +269,6 @@ export class Swarm extends EventEmitter<{ look: [] }> {
     void this.list.save();
   }
 
-  unmetNeeds({ plan }: SwarmTask): string[] {
-    return plan.needs.filter((name) => {
-      const need = this.named(name);
-      return need && (need.report?.status !== 'succeeded' || this.running.has(need));
-    });
-  }
-
-  private named(name: string): SwarmTask | undefined {
-    return this.record.tasks.find(({ plan }) => plan.name === name);
-  }
-
   private reasonToSkip({ id, plan, reruns }: SwarmTask): string | undefined {
     const { record, services } = this;
     const { sessions } = services;
@@ -280,7 +276,7 @@ export class Swarm extends EventEmitter<{ look: [] }> {
     if (record.isForParent && !sessions.find(record.parent ?? '')) return 'the session that started the swarm is gone';
     if (reruns > 0 && !sessions.find(id)) return 'its session is gone';
     const failed = plan.needs.find((name) => {
-      const need = this.named(name);
+      const need = taskNamed(this.record, name);
       return need?.report && need.report.status !== 'succeeded' && !this.isHeld(need);
     });
     return failed === undefined ? undefined : `it needs ${failed}, which did not succeed`;
@@ -332,7 +328,7 @@ export class Swarm extends EventEmitter<{ look: [] }> {
     setMaxListeners(0, signal);
     if (!isTakenUp && task.reruns === 0) task.start = await this.starts.startOf(cancelledBy(caller, signal), task);
     await this.rows.handOver(task);
-    await this.list.save();
+    if (task.start || task.edits) await this.list.save();
     const [order, start] = [orderOf(task), task.start];
     const onStart = (report: TaskReport): void => {
       task.hasStarted = true;
@@ -355,7 +351,13 @@ export class Swarm extends EventEmitter<{ look: [] }> {
   private async finish(): Promise<void> {
     const { services, record } = this;
     const ready = tasksToMerge(services, record);
-    if (ready.length > 0) return this.isPaused ? undefined : this.merge(ready);
+    if (ready.length > 0 && !this.isPaused) return this.merge(ready);
+    if (ready.length > 0) {
+      if (record.hasToldOfPause) return;
+      record.hasToldOfPause = true;
+      tellOfUnmerged(services, record, ready);
+      return this.list.save();
+    }
     Object.assign(record, { isOver: true, mergeTries: 0 });
     if (!this.isWatched && !record.isStopped) tellOfEnd(services, record, this.followers.caller.env);
     await this.list.save();

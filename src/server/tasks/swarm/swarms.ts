@@ -16,7 +16,7 @@ import { describeRun, type Earlier, isInReach, principalOf, recallEarlier, takeT
 import { pauseOf } from './news.ts';
 import type { SwarmPlan } from './plan.ts';
 import { Swarm } from './swarm.ts';
-import { SwarmList, type SwarmRecord, type SwarmTask, swarmRecord } from './swarm-list.ts';
+import { SwarmList, type SwarmRecord, type SwarmTask, swarmRecord, taskWithId } from './swarm-list.ts';
 
 /** A project's swarms. They outlive their commands and this server. */
 class Swarms implements SwarmRows {
@@ -172,7 +172,7 @@ class Swarms implements SwarmRows {
 
   private ownerOf(id: string): { swarm: Swarm; task: SwarmTask } | undefined {
     for (const record of this.list.all.toReversed()) {
-      const task = record.tasks.find((each) => each.id === id);
+      const task = taskWithId(record, id);
       if (task) return { swarm: this.swarmOf(record), task };
     }
     return undefined;
@@ -188,7 +188,7 @@ class Swarms implements SwarmRows {
       const swarm = this.find(row.swarm);
       // An undo has brought it back after its swarm was forgotten, so it is a task like any other.
       if (!swarm) row.swarm = null;
-      else if (swarm.record.isOver) swarm.lookSoon();
+      else swarm.lookSoon();
     }
     for (const swarm of this.all) if (!swarm.record.isOver) swarm.lookSoon();
   }
