@@ -1,10 +1,12 @@
+import { execFile } from 'node:child_process';
 import { renameSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
+import { promisify } from 'node:util';
 import { expect } from 'vitest';
 import { Killer } from '../stress/work-killer.ts';
 import { eventually } from '../support/eventually.ts';
-import { placeOf, type Sandbox } from '../support/sandbox.ts';
-import { filesIn, isRunning, test } from '../support/scenario.ts';
+import { placeOf, type Sandbox, SPINNEY } from '../support/sandbox.ts';
+import { filesIn, isRunning, need, test } from '../support/scenario.ts';
 import { inodeOf, readySpare, spares, withSpare } from '../support/spare.ts';
 
 /** Starts "first", and returns the process id of the spare's git, which hangs once it has done that command. */
@@ -69,6 +71,32 @@ test.concurrent('the spare serves a repository that has moved, and another workt
   await box.attempt(['new', 'second', '--', 'cat'], { cwd: moved });
   const second = join(box.folder, 'elsewhere/second');
   expect([inodeOf(second), filesIn(second)]).toEqual([spare, filesIn(moved)]);
+});
+
+test.concurrent('no spare is made on a nearly full disk', async ({ box, skip }) => {
+  need(box, 'bwrap', skip);
+  box.settings({ spare: true });
+  // The project is cloned to a disk of 20 MB, which only that script and its servers see.
+  const script = `git clone -q "$1" . && "$2" new one -- cat && until grep -q 'nearly full' .git/spinney/server.log
+    do sleep 0.05; done; "$2" server stop; ls .git/spinney`;
+  const small = join(box.folder, 'small');
+  const disk = ['--dev-bind', '/', '/', '--size', '20000000', '--tmpfs', small, '--chdir', small];
+  const command = [
+    ...disk,
+    '--unshare-pid',
+    '--proc',
+    '/proc',
+    '--die-with-parent',
+    'sh',
+    '-c',
+    script,
+    'sh',
+    box.repo,
+    SPINNEY,
+  ];
+  const { stdout } = await promisify(execFile)('bwrap', command, { env: box.env, timeout: 60_000 });
+  expect(stdout.split('\n')).toContain('server.log');
+  expect(stdout.split('\n')).not.toContain('spare');
 });
 
 test.concurrent('by default, a slow checkout of many files brings a spare', async ({ box }) => {

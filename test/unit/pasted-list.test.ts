@@ -2,7 +2,8 @@ import { expect, test } from 'vitest';
 import { listIn } from '../../src/tui/backlog/pasted-list.ts';
 
 const promptsIn = (text: string) => listIn(text)?.tasks.map(({ prompt }) => prompt);
-const within = (item: string, context: string) => `${item}\n\nThat is your task, and this is what it is about:\n\n${context}`;
+const within = (item: string, context: string) =>
+  `${item}\n\nThat is your task, and this is what it is about:\n\n${context}`;
 
 test.for([
   '- one\n- two',

@@ -40,6 +40,8 @@ export interface Changes {
 /** Every choice is spelled out, so that none of the user's settings can hide a change. */
 const STATUS = ['status', '--porcelain=v2', '-z', '--branch', '--no-ahead-behind', '--no-renames'];
 const SHOW_ALL = ['--untracked-files=all', '--ignore-submodules=none'];
+/** Git matches every path against each of them. */
+const MAX_PATHSPECS = 30;
 
 export function isDirty({ edited, untracked }: Changes): boolean {
   return edited.length + untracked.length > 0;
@@ -91,6 +93,14 @@ export async function readChanges(git: Git, withIgnored = false, config: string[
   if (withIgnored) changes.ignored.push(...(await ignoredInPlaceOfFiles(git.about([]), changes)));
   for (const edit of await withSameBytes(git.about([]), rewritten)) edit.unstaged = false;
   return { ...changes, edited: changes.edited.filter((edit) => edit.unstaged || isStaged(edit)) };
+}
+
+/** A whole status would also look at every tracked file, which in a large checkout is most of its time. */
+export async function readUntracked(git: Git): Promise<Pick<Changes, 'untracked' | 'ignored'>> {
+  const tops = await git.fields(['ls-files', '-z', '--others', '--directory']);
+  if (tops.length === 0) return { untracked: [], ignored: [] };
+  const { untracked, ignored } = await readChanges(tops.length > MAX_PATHSPECS ? git : git.about(tops), true);
+  return { untracked, ignored };
 }
 
 /** Git's status says nothing of an ignored folder that has the name of a file in the index. */

@@ -5,9 +5,10 @@ import type { Environment } from '../../base/environment.ts';
 import { exists, isWithin, listIfPresent, statIfPresent } from '../../base/files.ts';
 import { AGENT_FILES, isAgentFile, isInstructions, REAL_FOLDERS } from '../../base/known-agents.ts';
 import { plural } from '../../base/text.ts';
-import { readIndex } from '../../git/index-file.ts';
+import type { Git } from '../../git/git.ts';
+import { type Index, readIndex } from '../../git/index-file.ts';
 import { listCheckouts } from '../../git/refs.ts';
-import { readChanges } from '../../git/snapshot/changes.ts';
+import { readUntracked } from '../../git/snapshot/changes.ts';
 import { checkOutUnpublished, type Gitlink, isUnpublished } from '../../git/submodules.ts';
 import { filesIn } from '../../git/trees.ts';
 import { relocator } from '../environment/relocate.ts';
@@ -61,12 +62,18 @@ async function submoduleSteps({ project, git }: Repository, worktree: Worktree, 
   return unpublished.length > 0 ? [{ kind: 'copy', label, run }, ...steps] : steps;
 }
 
+/** Names alone are read in a fraction of the time. */
+async function listTracked(git: Git): Promise<Pick<Index, 'paths' | 'submodules'>> {
+  if (await exists(join(git.cwd, '.gitmodules'))) return readIndex(git);
+  return { paths: await git.fields(['ls-files', '-z']), submodules: [] };
+}
+
 /** Does the quick part of a worktree's setup, and returns the rest. Doing it twice overwrites nothing. */
 export async function planSetup(repository: Repository, worktree: Worktree, settings: SetupSettings): Promise<Step[]> {
   const { project, git } = repository;
   const hasSource = !isNonGit(worktree) && !project.bare;
   const [index, copying] = await Promise.all([
-    isNonGit(worktree) ? undefined : readIndex(git.at(worktree.path)),
+    isNonGit(worktree) ? undefined : listTracked(git.at(worktree.path)),
     hasSource ? linkAndCopyFiles(repository, worktree, settings) : [],
   ]);
   const steps = hasSource ? [...(await submoduleSteps(repository, worktree, index?.submodules ?? [])), ...copying] : [];
@@ -102,7 +109,7 @@ async function linkAndCopyFiles(
 ): Promise<Step[]> {
   const { project, git } = repository;
   const inMain = (path: string): string => join(project.root, path);
-  const [changes, include] = await Promise.all([readChanges(git, true), IncludeList.of(project.root)]);
+  const [changes, include] = await Promise.all([readUntracked(git), IncludeList.of(project.root)]);
   const ignored = changes.ignored.filter((entry) => !isWithin(inMain(entry), worktreeDir));
   const hasAgentFiles = (await filterAsync(AGENT_FILES, (path) => exists(inMain(path)))).length > 0;
   if (ignored.length + changes.untracked.length === 0 && !hasAgentFiles) return [];
