@@ -44,8 +44,8 @@ function allProcesses(): Process[] {
 }
 
 /** A multiplexer's servers and client with all their descendants, but for the panes, which have terminals of their own. */
-function ownProcesses(roots: number[]): Process[] {
-  const all = allProcesses();
+function ownProcesses(roots: number[], without?: number): Process[] {
+  const all = allProcesses().filter(({ pid }) => pid !== without);
   const own = new Set(all.filter(({ pid }) => roots.includes(pid)));
   if (own.size < roots.length) throw new Error('A server or the client has ended.');
   for (const { pid, terminal } of own) {
@@ -64,8 +64,11 @@ function cpuMsOf({ pid, ownMs, childrenMs }: Process): number {
 }
 
 /** Returns a function that gives the share of one core, in percent, that the multiplexer has used since. */
-export function cpuMeter(roots: number[]): () => number {
-  const read = (): { ms: number; at: number } => ({ ms: sum(ownProcesses(roots).map(cpuMsOf)), at: performance.now() });
+export function cpuMeter(roots: number[], without?: number): () => number {
+  const read = (): { ms: number; at: number } => ({
+    ms: sum(ownProcesses(roots, without).map(cpuMsOf)),
+    at: performance.now(),
+  });
   const start = read();
   return () => {
     const end = read();
@@ -74,10 +77,10 @@ export function cpuMeter(roots: number[]): () => number {
 }
 
 /** Pages that the processes share count once for each. The median of a few readings, since one may catch a git call. */
-export async function residentMb(roots: number[]): Promise<number> {
+export async function residentMb(roots: number[], without?: number): Promise<number> {
   const samples: number[] = [];
   for (; samples.length < MEMORY_SAMPLES; await delay(SAMPLE_EVERY_MS)) {
-    const lines = ownProcesses(roots).flatMap(({ pid }) => linesOf(`${pid}/status`));
+    const lines = ownProcesses(roots, without).flatMap(({ pid }) => linesOf(`${pid}/status`));
     samples.push(sum(lines.map((line) => Number(/^VmRSS:\s*(\d+)/.exec(line)?.[1] ?? 0))) / 1024);
   }
   return median(samples);

@@ -34,12 +34,6 @@ const AGENT = `
 
 const NAMES = Array.from({ length: 10 }, (_, index) => `s${index}`);
 
-async function cpuOver(pid: number, milliseconds: number): Promise<number> {
-  const cpuPercent = cpuMeter([pid]);
-  await delay(milliseconds);
-  return cpuPercent();
-}
-
 /** Writes in place to a file in a folder that has no watch, in sessions that have no changes yet. */
 function timeEdits(box: Sandbox, screen: Screen, names: string[], prints: boolean): Promise<number[]> {
   const time = async (name: string): Promise<number> => {
@@ -51,18 +45,29 @@ function timeEdits(box: Sandbox, screen: Screen, names: string[], prints: boolea
   return Promise.all(names.map(time));
 }
 
-async function measure(box: Sandbox, screen: Screen, pid: number, { rounds, seconds }: Length): Promise<Row[]> {
+async function measure(
+  box: Sandbox,
+  screen: Screen,
+  [pid, terminalServer]: number[],
+  { rounds, seconds }: Length,
+): Promise<Row[]> {
+  // The terminal server is a child of the project server that started it.
+  const memoryMb = (): Promise<number> => residentMb([pid], terminalServer);
+  const cpuOver = (milliseconds: number): Promise<number> => {
+    const cpuPercent = cpuMeter([pid], terminalServer);
+    return delay(milliseconds).then(cpuPercent);
+  };
   for (const name of NAMES.slice(0, AGENTS)) box.write(box.in(name, `${name}.txt`), `Added by ${name}\n`);
   await millisecondsUntil(screen, () => sidebarHas(screen, '±', AGENTS));
   await delay(LAST_POLL_MS);
-  const quietCpu = await cpuOver(pid, IDLE_MS);
+  const quietCpu = await cpuOver(IDLE_MS);
   await delay(SLOWED_MS - LAST_POLL_MS - IDLE_MS);
-  const [idleCpu, idleMb, idleWatches] = [await cpuOver(pid, IDLE_MS), await residentMb([pid]), watchedBy(pid).length];
+  const [idleCpu, idleMb, idleWatches] = [await cpuOver(IDLE_MS), await memoryMb(), watchedBy(pid).length];
   box.write(`${box.folder}/go`, '');
   const [cpu, memory, watches]: number[][] = [[], [], []];
   for (let round = 0; round < rounds; round++) {
-    cpu.push(await cpuOver(pid, seconds * 1000));
-    memory.push(await residentMb([pid]));
+    cpu.push(await cpuOver(seconds * 1000));
+    memory.push(await memoryMb());
     watches.push(watchedBy(pid).length);
   }
   const printingMs = await timeEdits(box, screen, NAMES.slice(AGENTS, 2 * AGENTS), true);
@@ -90,6 +95,6 @@ export const huge: Part = {
       const agent = [process.execPath, '-e', AGENT, `${box.folder}/go`];
       const panes = NAMES.map((name, index) => ({ name, command: index < AGENTS ? agent : ['cat'] }));
       const arena = await spinney.start(box, panes);
-      return onScreen(arena, (screen) => measure(box, screen, arena.serverPids[0], length));
+      return onScreen(arena, (screen) => measure(box, screen, arena.serverPids, length));
     }),
 };

@@ -30,7 +30,7 @@ async function measure(label: string, roots: number[][], { rounds, seconds }: Le
   const series = MULTIPLEXERS.map(({ name }) => ({ name, figures: [] as number[] }));
   await delay(SETTLE_MS);
   for (let round = 0; round < rounds; round++) {
-    const meters = roots.map(cpuMeter);
+    const meters = roots.map((pids) => cpuMeter(pids));
     await delay(seconds * 1000);
     for (const [index, cpuPercent] of meters.entries()) series[index].figures.push(cpuPercent());
   }

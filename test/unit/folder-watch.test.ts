@@ -222,7 +222,7 @@ describe('the pace of scans, for ten trees that take 180 ms each', () => {
   };
 
   test('those that are astir come first, and the others within a minute', () => {
-    expect(pausesOf([0, 0, 0])).toEqual([5.4, 5.4, 5.4, 60, 60, 60, 60, 60, 60, 60]);
+    expect(pausesOf([0, 0, 0])).toEqual([7.7, 7.7, 7.7, 60, 60, 60, 60, 60, 60, 60]);
   });
 
   test('when nothing has stirred for five minutes, they take a hundredth of a core', () => {

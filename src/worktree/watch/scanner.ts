@@ -1,7 +1,7 @@
 import { minBy } from 'es-toolkit';
 
 /** The share of one core that scans may take: of the trees that are astir, and of the others. */
-const SHARE = { astir: 0.1, quiet: 0.03, allQuiet: 0.01 };
+const SHARE = { astir: 0.07, quiet: 0.03, allQuiet: 0.01 };
 /** A tree stays astir for this long, since a program may write well after it has printed. */
 const ASTIR_MS = 10_000;
 /** After this long with nothing astir, no one seems to be there. */
