@@ -68,6 +68,11 @@ test('a task starts from the uncommitted work of the one that it follows, and bo
   expect(box.read('docs.txt')).toBe('v2\n');
 });
 
+test('a task follows one that changed nothing and was cleaned up', async ({ box }) => {
+  await box.ran('idle', 'exit');
+  expect((await queue(box, 'next', '--after', 'idle')).state).toBe('running');
+});
+
 test('a task follows work that has been squashed into the target meanwhile', async ({ box }) => {
   await box.ran('api', 'echo v2 > api.txt');
   await fillPlace(box);
@@ -77,6 +82,18 @@ test('a task follows work that has been squashed into the target meanwhile', asy
   await box.run('start', 'docs');
 
   expect(box.gitIn('docs', 'rev-parse', 'HEAD')).toBe(box.git('rev-parse', 'main'));
+});
+
+test('a task does not start without the work that its predecessor was given', async ({ box }) => {
+  box.git('switch', '-qc', 'side');
+  box.write('side.txt', 'side\n');
+  const given = box.commit('Side');
+  box.git('switch', '-q', 'main');
+  await box.run('run', '--name', 'idle', '--from', given, '--', 'sh', '-c', 'exit');
+
+  const { queued } = await queue(box, 'next', '--after', 'idle');
+
+  expect(queued.reason).toBe('next was to start from the work of idle, but main does not have that.');
 });
 
 test('a task whose predecessor fails or is discarded stays, and says so', async ({ box }) => {

@@ -117,10 +117,12 @@ async function progressOfClosed({ store }: Repository, record: SessionRecord, af
   const removal = entries.findLast((entry) => entry.kind === 'remove');
   const landing = lastLanding(entries, record.worktreeId);
   if (!removal || removal.cause === 'discard') return { kind: 'gone', why: 'it was discarded.' };
-  const { collected, target } = removal.worktree;
+  const { collected, target, base, inherited } = removal.worktree;
   if (removal.cause !== 'merge' && !landing && record.exitCode !== 0 && !after.hasFinished)
     return { kind: 'gone', why: 'it was cleaned up without having finished.' };
-  after.landed = { target: landing?.target ?? target, commit: landing?.after ?? null };
+  // One that changed nothing may have been given work that its target lacks. A child's is with its parent.
+  const commit = landing?.after ?? (inherited ? null : base);
+  after.landed = { target: landing?.target ?? target, commit };
   if (collected && !landing) after.landed.collectedBy = collected.into.worktree;
   return FINISHED;
 }

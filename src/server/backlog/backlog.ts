@@ -305,7 +305,7 @@ export class Backlog {
       log.info(`${task.name} did not start: ${report.message}`);
       // Whoever asked hears of it, and the limit on sessions passes by itself.
       const isLasting = !asker && !merges.closing.aborted && report.code !== 'too-many-sessions';
-      if (isLasting) task.failure = problemOf(report);
+      if (isLasting) task.failure = problemOf({ ...report, hint: hintFor(task, report) });
       throw error;
     } finally {
       if (sessions.queued.find(task.id)) {
@@ -318,6 +318,17 @@ export class Backlog {
 
 function problemOf({ code, message, hint, details }: Obstacle): Problem {
   return { code, message, hint, details, since: new Date().toISOString() };
+}
+
+/** The hints of `new` are for a command that is yet to be typed. */
+function hintFor({ name, params, swarm }: QueuedTask, { code, hint }: Obstacle): string {
+  const again = 'then try again: spinney start --resume';
+  if (swarm !== null) return hint;
+  if (code === 'name-taken') return `Rename the task with "spinney rename ${name} NEW", or free the name and ${again}`;
+  if (code !== 'missing-program' && code !== 'unknown-agent') return hint;
+  return params.command
+    ? `Install it, ${again}`
+    : `Choose another with "spinney edit ${name} --agent", or install it and ${again}`;
 }
 
 function orphaned(name: string): Obstacle {

@@ -5,6 +5,7 @@ import { whyPromptWaits } from '../../agents/launch.ts';
 import type { AgentChoice } from '../../agents/profiles.ts';
 import { SpinneyError } from '../../base/errors.ts';
 import { newId } from '../../base/ids.ts';
+import { plural } from '../../base/text.ts';
 import type { Settings } from '../../config/settings.ts';
 import { projectTarget } from '../../git/target.ts';
 import type { Params } from '../../protocol/api.ts';
@@ -91,6 +92,9 @@ export async function enqueue(services: Services, caller: Caller, given: Params<
     });
     return task;
   });
+  const paused = sessions.queued.all.filter((task) => backlog.isPaused(task)).length;
+  const text = `This goes ahead of ${plural(paused, 'paused task')}. To continue the backlog: spinney start --resume`;
+  if (paused > 0) caller.notify({ level: 'warning', text });
   return describeTask(services, caller, queued);
 }
 
@@ -134,7 +138,7 @@ export async function renameTask(services: Services, caller: Caller, task: Queue
   return true;
 }
 
-/** A task keeps the environment that it was queued with, unless that has gone or lacks its program. */
+/** A task keeps the environment that it was queued with, unless that has gone. */
 export async function startNow({ sessions, backlog }: Services, caller: Caller, task: QueuedTask): Promise<void> {
   const isUser = await isUsersTerminal(caller);
   const isOrphan = task.parent !== null && !sessions.find(task.parent);
@@ -142,15 +146,17 @@ export async function startNow({ sessions, backlog }: Services, caller: Caller, 
   const needsEnvironment = task.swarm === null && (isOrphan || backlog.isPaused(task));
   if (needsEnvironment && !mayLend) throw notFromHere();
   if (isOrphan) Object.assign(task, { parent: null, isSandboxed: false });
-  if (needsEnvironment || (mayLend && task.failure?.code === 'missing-program'))
-    await backlog.environments.keep(task, caller);
+  if (needsEnvironment) await backlog.environments.keep(task, caller);
+  else if (isUser) await backlog.environments.extendPath(task, caller);
   if (await backlog.find(task.id)) await backlog.startNow(task, caller);
 }
 
 /** Returns how many tasks were paused, or had failed to start. */
 export async function resumeTasks({ sessions, backlog }: Services, caller: Caller): Promise<number> {
   const paused = sessions.queued.all.filter((task) => backlog.isPaused(task));
-  if (paused.length > 0 && !(await isUsersTerminal(caller))) throw notFromHere();
+  const isUser = await isUsersTerminal(caller);
+  if (paused.length > 0 && !isUser) throw notFromHere();
+  if (isUser) await Promise.all(sessions.queued.all.map((task) => backlog.environments.extendPath(task, caller)));
   const own = paused.filter(({ swarm }) => swarm === null);
   await Promise.all(own.map((task) => backlog.environments.keep(task, caller)));
   if (own.length < paused.length) await backlog.swarms?.resume(caller);

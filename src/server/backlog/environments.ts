@@ -1,3 +1,5 @@
+import { delimiter } from 'node:path';
+import { compact, uniq } from 'es-toolkit';
 import { IN_HOOK_VARIABLE, omitVariables } from '../../base/environment.ts';
 import { SpinneyError } from '../../base/errors.ts';
 import type { Notes } from '../panes/notes.ts';
@@ -39,6 +41,14 @@ export class Environments {
     const env = omitVariables(caller.env, (name) => name === IN_HOOK_VARIABLE);
     if (parent !== null) env.SPINNEY_SESSION_ID = parent;
     await this.notesOf(id).set('caller', { ...factsOf(caller), env, isSandboxed, asker: parent ?? undefined });
+  }
+
+  /** The user may have installed its program in a folder that it does not yet search. */
+  async extendPath(task: QueuedTask, { env: { PATH } }: Caller): Promise<void> {
+    const facts = this.of(task);
+    if (!facts || task.failure?.code !== 'missing-program') return;
+    const folders = uniq(compact([facts.env.PATH, PATH]).flatMap((each) => each.split(delimiter)));
+    await this.notesOf(task.id).set('caller', { ...facts, env: { ...facts.env, PATH: folders.join(delimiter) } });
   }
 
   forget(id: string): void {

@@ -108,7 +108,7 @@ export class QueuedTasks extends EventEmitter<{ change: [] }> {
   bringBack(entry: DroppedTask, name: string): Promise<void> {
     requireFit([...this.all, entry.task]);
     this.file.data.dropped = this.dropped.filter((other) => other !== entry);
-    entry.task.name = name;
+    Object.assign(entry.task, { name, failure: null });
     return this.move(entry.task, entry.position);
   }
 

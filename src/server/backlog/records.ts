@@ -4,7 +4,7 @@ const id = z.string().regex(/^[0-9a-f]+$/);
 
 const landed = z.object({
   target: z.string().nullable(),
-  /** Null if it had no work of its own. */
+  /** What a start from that target must hold: its merge, or if it changed nothing, its own start. */
   commit: z.string().nullable(),
   /** The worktree that has collected its work instead. Null is the main checkout. */
   collectedBy: id.nullable().optional(),

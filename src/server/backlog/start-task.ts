@@ -47,7 +47,7 @@ async function planFromLanded(
   const from = isUsualStart ? undefined : (target ?? undefined);
   const plan = await planSession(sessions, held, { ...paramsOf(task), from });
   if (commit && !(await isInHistory(held.repository.git, commit, plan.place.start?.commit ?? '')))
-    throw nothingToStartFrom(task, name, `its merge is no longer in ${target}.`);
+    throw nothingToStartFrom(task, name, `${target ?? 'the target'} does not have that.`);
   return plan;
 }
 
