@@ -118,7 +118,11 @@ export const codex: Profile = {
   headlessArgs: (prompt) => ['--', prompt === '-' ? '- ' : prompt],
   withModel: modelOption('--model', '-m'),
   // No option or setting starts it in plan mode, and "/plan" in a first prompt is only text. The key is Shift+Tab.
-  planning: { key: '\x1b[Z', indicator: /^(?:.*(?<on>Plan mode)|.*\? for shortcuts).*(?!\s*\S)/m },
+  planning: {
+    key: '\x1b[Z',
+    indicator: /^(?:.*(?<on>Plan mode)|.*(?:\? for shortcuts|← for agents)).*(?!\s*\S)/m,
+    approval: /^ *(Implement this plan\?)$(?![\s\S]*^›(?! \d+\. ))/m,
+  },
   question,
   async prepare(context) {
     const { beginning, args, cwd, isHeadless } = context;

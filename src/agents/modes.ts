@@ -70,7 +70,9 @@ export function showsPlanning({ indicator }: Planning, screen: string): boolean 
 const ROUTERS = /^(opusplan|auto|default|best)\b/i;
 
 /** The model to ask for next time. An agent reports its full name for an alias, as "claude-opus-5" for "opus[1m]". */
-export function modelAfter(asked: string, reported: string): string {
+export function modelAfter(asked: string, reported: string, isPlanning = false): string {
+  // Claude Code plans with Sonnet in place of Haiku.
+  if (isPlanning && /haiku/i.test(asked) && /sonnet/.test(reported)) return asked;
   const isSame = reported.toLowerCase().includes(asked.toLowerCase().replace(/\[.*/, ''));
   return isSame || ROUTERS.test(asked) || !/^\w[!-~]{0,499}$/.test(reported) ? asked : reported;
 }

@@ -133,6 +133,8 @@ export interface Planning {
   key?: string;
   /** Where its screen names its mode, with ^ and $ at each line. The group `on` matches in plan mode. */
   indicator?: RegExp;
+  /** Its dialog about a finished plan, for an agent that calls itself idle there. The group is the question. */
+  approval?: RegExp;
   /** The name of the program that always heeds the option. */
   isCertainIn?: string;
 }

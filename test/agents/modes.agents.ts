@@ -1,5 +1,6 @@
 import { expect } from 'vitest';
 import { eventually } from '../support/eventually.ts';
+import { expectRefusal } from '../support/scenario.ts';
 import { AGENTS, reaches, shows, test } from './support/agents.ts';
 import type { Turn } from './support/model.ts';
 
@@ -44,5 +45,16 @@ test('gemini gets no prompt if its plan mode does not come on', async ({ box, mo
     plan: false,
     need: { kind: 'failed', summary: expect.stringContaining('Plan mode did not') },
   });
+  expectRefusal(await box.attempt(['send', 'fix', 'Plan for the otter']), 'did not come on', 'Turn it on');
   expect(model.turns).toEqual([]);
+});
+
+test('codex waits for a yes to its plan, which ends plan mode', async ({ box, model, install }) => {
+  install('codex', []);
+  model.will({ say: '<proposed_plan>\nFeed the heron.\n</proposed_plan>' });
+  await box.run('new', 'fix', '--plan', '--prompt', 'Plan for the heron');
+  await reaches(box, 'fix', 'needs-input');
+  await box.run('send', 'fix', '1');
+  await model.hears('Implement the plan');
+  await eventually(async () => expect(await box.session('fix')).toMatchObject({ state: 'idle', plan: false }));
 });

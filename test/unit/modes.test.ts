@@ -66,6 +66,7 @@ test.for([
   ['claude', '  ⏸ plan mode on, it said\n❯\n  ⏵⏵ auto mode on (shift+tab to cycle)', false],
   ['codex', '› Ask\n  ? for shortcuts     Plan mode (shift+tab to cycle)', true],
   ['codex', '• Model changed for Plan mode.\n› Ask\n  ? for shortcuts', false],
+  ['codex', '› Ask\n  ← for agents     ⚠ 1 · f2', false],
   ['codex', '• Model changed for Plan mode.\n› a draft\n  /repo', undefined],
   ['gemini', ' plan Shift+Tab to manual\n >   Type your message', true],
   ['gemini', ' auto-accept edits Shift+Tab to plan\n >   Type your message', false],
@@ -80,6 +81,10 @@ test.for([
   ['opus', '--dangerously-skip-permissions', 'opus'],
 ])('asked for %s and running %s, it is next given %s', ([asked, reported, next]) => {
   expect(modelAfter(asked, reported)).toBe(next);
+});
+
+test('the Sonnet that plans for Haiku is no switch', () => {
+  expect(modelAfter('haiku', 'claude-sonnet-5', true)).toBe('haiku');
 });
 
 test.for([

@@ -22,6 +22,7 @@ const BY_SCREEN = { knownBy: 'screen', hasStopped: false } as const;
 
 test.for<[string, string, Partial<Signs>, Partial<AgentSigns> | null]>([
   ['an agent whose hook has ended its turn', 'finished', {}, {}],
+  ['an agent that has only made a plan', 'held', {}, { isPlanning: true }],
   [
     'an agent that has finished, and then calls itself idle',
     'finished',

@@ -2,12 +2,14 @@
 import { setTimeout as delay } from 'node:timers/promises';
 import { type Mode, modelAfter, showsPlanning } from '../../agents/modes.ts';
 import type { Planning, Profile } from '../../agents/profile.ts';
+import { SpinneyError } from '../../base/errors.ts';
 import type { Pane } from '../panes/pane.ts';
 
 export const MISSED_PLAN = 'Plan mode did not come on. Turn it on in the pane before you send a prompt.';
 
-/** How long the screen may take to show a key's effect. A second press would turn the mode off again. */
-const SWITCH_MS = 8000;
+/** How long the screen may take to show a key's effect. An agent that is still starting passes over the key. */
+const SWITCH_MS = 1500;
+const MAX_PRESSES = 12;
 const POLL_MS = 50;
 
 function learn(session: Pane, changes: Required<Mode>): void {
@@ -19,7 +21,7 @@ function learn(session: Pane, changes: Required<Mode>): void {
 
 export function learnModel(session: Pane, reported?: string): void {
   const { model, plan } = session.record;
-  if (model && reported) learn(session, { model: modelAfter(model, reported), plan });
+  if (model && reported) learn(session, { model: modelAfter(model, reported, plan), plan });
 }
 
 export function learnPlanning(session: Pane, isOn?: boolean): void {
@@ -31,13 +33,32 @@ export function learnFromScreen(session: Pane, profile: Profile, screen: string,
   if (followsPlan && profile.planning) learnPlanning(session, showsPlanning(profile.planning, screen));
 }
 
-/** For an agent that is ready for a prompt. Presses its key if it needs one, and says whether the mode is then on. */
-export async function enterPlanning(session: Pane, planning: Planning): Promise<boolean> {
-  const isOn = async (): Promise<boolean> => showsPlanning(planning, (await session.read()).text) === true;
-  if (await isOn()) return true;
-  if (!planning.key) return false;
-  await session.type(planning.key);
-  for (const deadline = Date.now() + SWITCH_MS; Date.now() < deadline; await delay(POLL_MS))
-    if (await isOn()) return true;
+/**
+ * For an agent that looks ready for a prompt. Presses its key if it needs one, and says whether the mode is then on.
+ * Undefined if a dialog has come up, which would take the key.
+ */
+export async function enterPlanning(
+  session: Pane,
+  planning: Planning,
+  isIdle: () => boolean,
+): Promise<boolean | undefined> {
+  const shown = async (): Promise<boolean | undefined> => showsPlanning(planning, (await session.read()).text);
+  const { key } = planning;
+  if (await shown()) return true;
+  for (let presses = 0; key && presses < MAX_PRESSES; presses++) {
+    if ((await shown()) === undefined && !isIdle()) return undefined;
+    await session.type(key);
+    for (const end = Date.now() + SWITCH_MS; Date.now() < end && !(await shown()); ) await delay(POLL_MS);
+    // If an earlier press was only late, this one turns the mode off again.
+    if (presses > 0 && (await shown())) await delay(SWITCH_MS);
+    if (await shown()) return true;
+  }
   return false;
+}
+
+/** Text from a script or another agent was meant for a planner too. */
+export function requirePlanning({ record: { name } }: Pane, detail?: string): void {
+  if (detail !== MISSED_PLAN) return;
+  const hint = 'Turn it on in the pane, or type the prompt there to go on without it.';
+  throw new SpinneyError('not-submitted', `${name} was asked to plan, but its plan mode did not come on.`, hint);
 }

@@ -12,6 +12,7 @@ import type { Handler } from '../services.ts';
 import type { Session } from '../sessions/session.ts';
 import type { Sessions } from '../sessions/sessions.ts';
 import { agentOf } from './conversation.ts';
+import { requirePlanning } from './mode-watch.ts';
 import { afterNews, markTold } from './news.ts';
 import { asPasted, DIALOG_AGE_MS, isCommand, makeRoom, pauseBeforeEnter, submit, typeIf } from './submit.ts';
 import type { AgentWatch } from './watch.ts';
@@ -207,6 +208,7 @@ async function give(session: Session, watch: AgentWatch | undefined, delivery: D
 /** For a program that is not asking anything, and so takes this for a prompt. */
 async function giveLine(session: Session, watch: AgentWatch, delivery: Delivery): Promise<void> {
   const { text: given } = delivery;
+  if (!isCommand(given)) requirePlanning(session, watch.reading?.detail);
   const news = watch.hooks.areOn || isCommand(given) ? null : session.record.toTell;
   const text = afterNews(news, given);
   watch.turns.onGiven(given);

@@ -23,6 +23,8 @@ export interface Known {
   toType?: string;
   /** Its plan mode did not come on, and it has done no work since. */
   hasMissedPlan?: boolean;
+  /** What its screen asks about a finished plan. */
+  planQuestion?: string;
   /** It has been ready for the prompt that a rewind dropped. */
   hasOffered?: boolean;
   /** The job of a shell that last reported a status. */

@@ -244,6 +244,8 @@ export class AgentWatch implements Recipient {
     // Half a frame would mislead, and the rest of it brings another look.
     if (this.readsScreen && !isMidUpdate)
       this.tracker.onScreen(readScreen(this.launched.profile.rules ?? [], title, text));
+    if (!isMidUpdate && this.launched.plans)
+      this.known.planQuestion = this.launched.profile.planning?.approval?.exec(text)?.[1];
     if (!isMidUpdate && this.tracker.reading?.state !== 'needs-input')
       learnFromScreen(this.session, this.launched.profile, text, !!this.launched.plans && !this.known.awaitsReady);
     this.publish();
@@ -272,11 +274,11 @@ export class AgentWatch implements Recipient {
     if (!launched.plans || !planning?.indicator) return this.takeAsReady();
     if (this.isEnteringPlan) return;
     this.isEnteringPlan = true;
-    const isOn = await enterPlanning(session, planning).finally(() => {
+    const isOn = await enterPlanning(session, planning, () => this.tracker.reading?.state === 'idle').finally(() => {
       this.isEnteringPlan = false;
     });
-    // A dialog may have taken the key. Then it is tried again.
-    if (this.isOver || (!isOn && this.tracker.reading?.state === 'needs-input')) return;
+    // After a dialog, it is tried again.
+    if (this.isOver || isOn === undefined || (!isOn && this.tracker.reading?.state === 'needs-input')) return;
     if (!isOn) {
       session.record.offeredPrompt = known.toType ?? session.record.offeredPrompt;
       Object.assign(known, { toType: undefined, hasMissedPlan: true });
@@ -329,6 +331,8 @@ export class AgentWatch implements Recipient {
     }
     if (reading?.state === 'working' || session.record.plan) known.hasMissedPlan = undefined;
     if (reading?.state === 'idle' && known.hasMissedPlan) reading = { ...reading, detail: MISSED_PLAN };
+    if (reading?.state === 'idle' && known.planQuestion)
+      reading = { state: 'needs-input', detail: known.planQuestion, asksPermission: true };
     const hasChanged = this.takeReading(reading);
     if (turns.isUnsettled) this.timers.after('settle', SETTLE_MS, () => this.publish());
     if (reading?.state === 'idle' && session.record.offeredPrompt && !known.hasOffered) this.offer();

@@ -30,6 +30,8 @@ export interface AgentSigns {
   hasOpenQuestion: boolean;
   /** As a task, it needed a permission that no one was there to give. */
   wasRefused?: boolean;
+  /** It is in plan mode, so the work itself has yet to begin. */
+  isPlanning?: boolean;
   lastWords: string;
 }
 
@@ -88,6 +90,7 @@ function endOfTurn(agent: AgentSigns, isTask: boolean): Readiness {
   if (failure) return { kind: 'held', reason: `Its turn failed: ${failure.replace(/\.$/, '')}.` };
   if (agent.wasRefused) return { kind: 'held', reason: 'It was refused a permission.' };
   if (!isTask && wasInterrupted(agent)) return { kind: 'interrupted', reason: 'Its turn was cut short.' };
+  if (agent.isPlanning) return { kind: 'held', reason: 'It is still in plan mode.' };
   if (hasOpenQuestion || asksSomething(lastWords)) return { kind: 'held', reason: 'Its turn ended in a question.' };
   if (!isTask && knownBy === 'screen' && SAYS_ERROR.test(lastWords)) return IN_ERROR;
   return { kind: 'finished' };

@@ -58,6 +58,7 @@ async function signsOfAgent(session: Session): Promise<AgentSigns> {
     failure: session.detail ?? watch?.reading?.detail ?? failure,
     hasOpenQuestion: !!session.watch?.hooks.requests.aside,
     wasRefused: await wasRefused(session),
+    isPlanning: record.plan && !!agentOf(record).profile.planning?.indicator,
     lastWords: isCut ? `${message}\n${onScreen}` : message,
   };
 }
