@@ -39,6 +39,19 @@ test('Ctrl+c in that pane takes the session back', async ({ box, open }) => {
   expectNoWorktrees(box);
 });
 
+test("the server's death takes that pane away, and the worktree with it", async ({ box, open }) => {
+  const letGo = holdCheckouts(box);
+  const ui = await open();
+  const creating = box.attempt(['new', 'cut', '--', 'cat']);
+  await ui.sees('Making the worktree');
+  await eventually(() => expect(box.has(join(box.home, 'held'))).toBe(true));
+  await box.kill('project');
+  letGo();
+  await creating;
+  await ui.sees('No sessions yet');
+  expectNoWorktrees(box);
+});
+
 test('a session keeps its place, though a later one starts first', async ({ box, open }) => {
   const letGo = holdCheckouts(box);
   const ui = await open();
