@@ -268,3 +268,14 @@ test('a command whose files were upgraded does not upload them as its own build'
   expect(JSON.parse((await starting).stdout)).toMatchObject({ error: { code: 'upgraded' } });
   expect(sshd.remote.has(join(sshd.remote.home, '.cache/spinney'))).toBe(false);
 });
+
+test("a swarm that failed on a host is continued without doing this machine's tasks again", async ({ box, host }) => {
+  const one = await host({ name: 'one' });
+  const file = swarmFile(box, [
+    { name: 'here', command: 'echo ran >> here.txt' },
+    { name: 'there', host: 'one', command: 'test -e tried.txt || { echo > tried.txt; exit 1; }' },
+  ]);
+  expect((await box.attempt(['swarm', file, '--merge'])).code).toBe(1);
+  expect((await box.json('swarm', file, '--merge')).merged).toMatchObject([{ name: 'there', host: 'one' }]);
+  expect([box.read('here.txt'), one.remote.has('tried.txt')]).toEqual(['ran\n', true]);
+});
