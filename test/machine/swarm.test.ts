@@ -148,6 +148,17 @@ test('a swarm says once that its agent may do nothing unasked', async ({ box }) 
   expect([code, stderr.match(/--permission-mode=acceptEdits/g)?.length]).toEqual([0, 1]);
 });
 
+test('a run, a race and a task of a swarm each give their agent the model', async ({ box }) => {
+  box.script('claude', 'echo "$@"; echo made > made.txt');
+  const options = ['--prompt', 'Go', '--model', 'opus'];
+  const [run, race, swarm] = await Promise.all([
+    box.json('run', '--name', 'alone', ...options),
+    box.json('race', '--name', 'rival', '-n', '1', ...options),
+    box.json('swarm', swarmFile(box, [{ name: 'one', prompt: 'Go', model: 'opus' }])),
+  ]);
+  for (const { stdout } of [run, race.contenders[0], swarm.tasks[0]]) expect(stdout).toContain('--model=opus');
+});
+
 test('Ctrl+C stops a swarm and keeps its work; a closed terminal does not stop it', async ({ box }) => {
   const plan = (name: string) => [
     { name, command: `echo x > x.txt; ${WAIT}` },
