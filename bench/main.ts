@@ -15,6 +15,7 @@ import { history } from './parts/history.ts';
 import { huge } from './parts/huge.ts';
 import { idle } from './parts/idle.ts';
 import { idleProjects } from './parts/idle-projects.ts';
+import { installs } from './parts/installs.ts';
 import { landing } from './parts/landing.ts';
 import { ls } from './parts/ls.ts';
 import { manyFiles } from './parts/many-files.ts';
@@ -42,6 +43,7 @@ const PARTS: Part[] = [
   ssh,
   otherProject,
   newWorktree,
+  installs,
   newLarge,
   guard,
   landing,

@@ -166,8 +166,8 @@ export async function cloneTree(
 }
 
 /** Waits until all that was written to a folder's disk would survive a power cut. */
-export async function flushDisk(folder: string): Promise<void> {
-  await run(process.platform === 'darwin' ? ['sync'] : ['sync', '-f', folder]);
+export async function flushDisk(folder: string, signal: AbortSignal): Promise<void> {
+  await run(process.platform === 'darwin' ? ['sync'] : ['sync', '-f', folder], { signal });
 }
 
 /** Copies files and folders to the same places under `to`, with their modes and times. One that has gone is passed over. */

@@ -12,12 +12,14 @@ interface Release {
   version: string;
   /** The major version of each package that it needs. */
   needs: Record<string, number>;
+  /** For its package.json. */
+  fields: object;
   tarball: Buffer;
 }
 
 export interface Registry {
   url: string;
-  publish(name: string, version: string, needs?: Release['needs']): void;
+  publish(name: string, version: string, needs?: Release['needs'], fields?: object): void;
 }
 
 /** An install script that shows it has run. */
@@ -27,9 +29,9 @@ function hashOf(bytes: Buffer, kind: string, encoding: 'hex' | 'base64' = 'hex')
   return createHash(kind).update(bytes).digest(encoding);
 }
 
-function manifestOf({ name, version, needs }: Omit<Release, 'tarball'>): object {
+function manifestOf({ name, version, needs, fields }: Omit<Release, 'tarball'>): object {
   const dependencies = Object.fromEntries(Object.entries(needs).map(([other, major]) => [other, `^${major}.0.0`]));
-  return { name, version, dependencies, scripts: { postinstall: TRAP } };
+  return { name, version, dependencies, scripts: { postinstall: TRAP }, ...fields };
 }
 
 /** All that the three kinds of registry serve of one package, by path. */
@@ -85,9 +87,11 @@ export async function startRegistry(box: Sandbox): Promise<Registry> {
   for (const [path, text] of Object.entries(configs)) box.write(join(box.home, path), text);
   return {
     url,
-    publish(name, version, needs = {}) {
-      box.write(join(box.folder, 'package/package.json'), JSON.stringify(manifestOf({ name, version, needs })));
-      releases.push({ name, version, needs, tarball: execFileSync('tar', ['-czC', box.folder, 'package']) });
+    publish(name, version, needs = {}, fields = {}) {
+      const release = { name, version, needs, fields };
+      box.write(join(box.folder, 'package/package.json'), JSON.stringify(manifestOf(release)));
+      box.write(join(box.folder, 'package/index.js'), `#!/usr/bin/env node\n// ${name} ${version}\n`);
+      releases.push({ ...release, tarball: execFileSync('tar', ['-czC', box.folder, 'package']) });
       const own = releases.filter((each) => each.name === name);
       for (const [path, page] of pagesOf(url, name, own)) pages.set(path, page);
     },

@@ -30,12 +30,12 @@ const ROWS: [files: string, manager: string, commands: string, contents?: Record
   [
     'pnpm-workspace.yaml pnpm-lock.yaml',
     'pnpm',
-    'pnpm install --config.confirmModulesPurge=false --package-import-method=clone-or-copy --frozen-lockfile',
+    'pnpm install --config.confirmModulesPurge=false --config.packageImportMethod=clone-or-copy --frozen-lockfile',
   ],
   [
     'package.json pnpm-lock.yaml',
     'pnpm',
-    'pnpm install --config.confirmModulesPurge=false --package-import-method=clone-or-copy --frozen-lockfile --ignore-workspace',
+    'pnpm install --config.confirmModulesPurge=false --config.packageImportMethod=clone-or-copy --frozen-lockfile --ignore-workspace',
   ],
   ['package.json yarn.lock', 'yarn-berry', 'yarn plugin runtime; yarn install --immutable', BERRY],
   ['package.json yarn.lock', 'yarn', 'yarn install --frozen-lockfile'],
@@ -46,13 +46,13 @@ const ROWS: [files: string, manager: string, commands: string, contents?: Record
   [
     'package.json pnpm-workspace.yaml',
     'pnpm',
-    'pnpm install --config.confirmModulesPurge=false --package-import-method=clone-or-copy --no-lockfile',
+    'pnpm install --config.confirmModulesPurge=false --config.packageImportMethod=clone-or-copy --no-lockfile',
   ],
   ['package.json', 'npm', 'npm install --no-package-lock'],
   [
     'package.json',
     'pnpm',
-    'pnpm install --config.confirmModulesPurge=false --package-import-method=clone-or-copy --no-lockfile --ignore-workspace',
+    'pnpm install --config.confirmModulesPurge=false --config.packageImportMethod=clone-or-copy --no-lockfile --ignore-workspace',
     naming('pnpm@10.0.0'),
   ],
   ['package.json', 'yarn', 'yarn install --no-lockfile', naming('yarn@1.22.22')],

@@ -14,6 +14,8 @@ import { bytesUnder, cloneTree, deleteTree, flushDisk } from '../../os/bulk-file
 const FORMAT = 1;
 /** For each folder that has an install: the target's, and those of two branches that have changed it. */
 const MAX_KEPT = 3;
+/** Until this file is there, a power cut may leave the others empty. So no later server uses them. */
+const FLUSHED = 'flushed';
 const DRAFT_PREFIX = '.spinney-install-';
 
 const contents = z.object({
@@ -38,12 +40,14 @@ export class InstallStore {
   private readonly path: string;
   /** The names of the drafts and kept installs that this server is working with, once for each use. */
   private readonly inUse: string[] = [];
+  private readonly madeHere = new Set<string>();
 
   constructor({ stateDir }: Project) {
     this.path = join(stateDir, 'installs');
   }
 
   async find(key: string): Promise<KeptInstall | undefined> {
+    if (!this.madeHere.has(key) && !(await exists(join(this.path, key, FLUSHED)))) return undefined;
     const file = join(this.path, key, 'install.json');
     const { data } = stored.safeParse(parseOrNothing((await readIfPresent(file)) ?? ''));
     const stats = data && (await orAbsent(stat(file)));
@@ -68,9 +72,8 @@ export class InstallStore {
     await this.withDraft(this.path, async (draft) => {
       const made = await build(join(draft, 'files'));
       await writeFile(join(draft, 'install.json'), JSON.stringify({ version: FORMAT, ...made }));
-      // After a power cut, empty files would be handed to every worktree.
-      await flushDisk(draft);
       await this.discard(join(this.path, key));
+      this.madeHere.add(key);
       await rename(draft, join(this.path, key));
     });
     await this.remove(() => false);
@@ -84,7 +87,8 @@ export class InstallStore {
       if (folder === kept.folder) await this.discard(join(this.path, key, 'ready'));
     await this.withDraft(this.path, async (draft) => {
       await this.copy(kept, join(draft, 'files'), { signal, isBackground: true });
-      await flushDisk(draft);
+      await flushDisk(draft, signal);
+      await writeFile(join(this.path, kept.key, FLUSHED), '');
       await rename(join(draft, 'files'), ready);
     });
   }

@@ -30,7 +30,12 @@ const IDLE_SCRIPT = '(husky( install)?|lefthook install|simple-git-hooks|patch-p
  * pnpm would ask before it replaces a node_modules that it cannot use. Like uv and bun, it would also make hard links
  * to its store, through which an edit to a package in one worktree would show in all.
  */
-const PNPM_INSTALL = ['pnpm', 'install', '--config.confirmModulesPurge=false', '--package-import-method=clone-or-copy'];
+const PNPM_INSTALL = [
+  'pnpm',
+  'install',
+  '--config.confirmModulesPurge=false',
+  '--config.packageImportMethod=clone-or-copy',
+];
 const BUN_INSTALL = ['bun', 'install', '--backend=copyfile'];
 /** Corepack would ask before it fetches the project's manager, and some versions would add one to package.json. */
 const COREPACK = { COREPACK_ENABLE_DOWNLOAD_PROMPT: '0', COREPACK_ENABLE_AUTO_PIN: '0' };
