@@ -1,10 +1,11 @@
 import { execFile } from 'node:child_process';
-import { renameSync, rmSync } from 'node:fs';
+import { readdirSync, renameSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { promisify } from 'node:util';
 import { expect } from 'vitest';
 import { Killer } from '../stress/work-killer.ts';
 import { eventually } from '../support/eventually.ts';
+import { BACKGROUND_PATIENCE_MS, commitProject, keepInstall, STORE } from '../support/kept-installs.ts';
 import { placeOf, type Sandbox, SPINNEY } from '../support/sandbox.ts';
 import { filesIn, isRunning, need, test } from '../support/scenario.ts';
 import { inodeOf, readySpare, spares, withSpare } from '../support/spare.ts';
@@ -19,7 +20,7 @@ async function stallAfter(box: Sandbox, command: string): Promise<number> {
   );
   box.settings({ spare: true });
   await box.idle('first');
-  return eventually(() => Number(/\d+\n/.exec(box.read('../stalled'))[0]));
+  return eventually(() => Number(/\d+\n/.exec(box.read('../stalled'))[0]), BACKGROUND_PATIENCE_MS);
 }
 
 test.concurrent('new does not wait for a spare that is being made', async ({ box }) => {
@@ -71,6 +72,14 @@ test.concurrent('the spare serves a repository that has moved, and another workt
   await box.attempt(['new', 'second', '--', 'cat'], { cwd: moved });
   const second = join(box.folder, 'elsewhere/second');
   expect([inodeOf(second), filesIn(second)]).toEqual([spare, filesIn(moved)]);
+});
+
+test.concurrent('sweep removes the kept installs', async ({ box, skip }) => {
+  need(box, 'npm', skip);
+  await commitProject(box, 'npm', { plain: true });
+  await keepInstall(box);
+  expect(await box.run('sweep')).toMatch(/removed +kept installs/);
+  expect(readdirSync(join(box.repo, STORE))).toEqual([]);
 });
 
 test.concurrent('no spare is made on a nearly full disk', async ({ box, skip }) => {

@@ -2,6 +2,7 @@ import { existsSync, readdirSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect } from 'vitest';
 import { eventually } from './eventually.ts';
+import { BACKGROUND_PATIENCE_MS } from './kept-installs.ts';
 import type { Sandbox } from './sandbox.ts';
 
 export const SPARE = '.git/spinney/spare/ready/files';
@@ -23,7 +24,7 @@ export function readySpare(box: Sandbox): Promise<string> {
   return eventually(() => {
     expect(spares(box)).toEqual(['ready']);
     return inodeOf(join(box.repo, SPARE));
-  });
+  }, BACKGROUND_PATIENCE_MS);
 }
 
 /** Starts the session "first", after which a spare is made. */
