@@ -29,7 +29,7 @@ test.for(Object.keys(AGENTS))(
     await Promise.all([box.run('fork', 'fix', 'other'), box.run('resume', 'fix', '--prompt', 'Plan for the otter')]);
     await box.run('send', 'other', 'Plan for the stoat');
     for (const prompt of ['Plan for the otter', 'Plan for the stoat'])
-      expect(modeOf(await model.hears(prompt))).toEqual({ model: name, plan: true });
+      expect(modeOf(await model.hears(prompt)), prompt).toEqual({ model: name, plan: true });
 
     await reaches(box, 'fix', 'idle');
     await box.run('send', 'fix', '--no-enter', SHIFT_TAB);
@@ -45,7 +45,7 @@ test('gemini gets no prompt if its plan mode does not come on', async ({ box, mo
     plan: false,
     need: { kind: 'failed', summary: expect.stringContaining('Plan mode did not') },
   });
-  expectRefusal(await box.attempt(['send', 'fix', 'Plan for the otter']), 'did not come on', 'Turn it on');
+  expectRefusal(await box.attempt(['send', 'fix', 'Plan for the otter']), 'has not come on', 'Turn it on');
   expect(model.turns).toEqual([]);
 });
 

@@ -236,6 +236,16 @@ test('a pasted list is one prompt, unless the offer is taken up', async () => {
   expect(await prompts(ENTER)).toEqual([LIST.replaceAll('\r', '')]);
 });
 
+test.for([
+  ['n', 'start'],
+  ['Q', 'queue'],
+])('after %s, a split that is called off leaves Enter to %s', async ([key, verb]) => {
+  const { desk, type } = backlog(1, 0);
+  await opened(desk, key);
+  await type(paste(LIST), CTRL_T, CTRL_T);
+  expect(desk.text).toContain(`Enter ${verb}`);
+});
+
 test('each item of a list is queued in its order', async () => {
   const { prompts } = await pasting(LIST);
   expect(await prompts(CTRL_T, ENTER)).toEqual(['cart', 'login', 'search'].map(promptFor));

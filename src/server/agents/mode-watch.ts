@@ -1,7 +1,7 @@
 // Follows the model and the plan mode of an agent that was given one, so that a resume or a fork goes on as it was left.
 import { setTimeout as delay } from 'node:timers/promises';
 import { type Mode, modelAfter, showsPlanning } from '../../agents/modes.ts';
-import type { Planning, Profile } from '../../agents/profile.ts';
+import type { Planning } from '../../agents/profile.ts';
 import { SpinneyError } from '../../base/errors.ts';
 import type { Pane } from '../panes/pane.ts';
 
@@ -24,18 +24,13 @@ export function learnModel(session: Pane, reported?: string): void {
   if (model && reported) learn(session, { model: modelAfter(model, reported, plan), plan });
 }
 
-export function learnPlanning(session: Pane, isOn?: boolean): void {
-  if (isOn !== undefined) learn(session, { model: session.record.model, plan: isOn });
-}
-
-export function learnFromScreen(session: Pane, profile: Profile, screen: string, followsPlan: boolean): void {
-  if (session.record.model) learnModel(session, profile.modelOn?.(screen));
-  if (followsPlan && profile.planning) learnPlanning(session, showsPlanning(profile.planning, screen));
+export function learnPlanning(session: Pane, plan: boolean): void {
+  learn(session, { model: session.record.model, plan });
 }
 
 /**
  * For an agent that looks ready for a prompt. Presses its key if it needs one, and says whether the mode is then on.
- * Undefined if a dialog has come up, which would take the key.
+ * Undefined while it is still starting, or has a dialog up that would take the key.
  */
 export async function enterPlanning(
   session: Pane,
@@ -44,21 +39,23 @@ export async function enterPlanning(
 ): Promise<boolean | undefined> {
   const shown = async (): Promise<boolean | undefined> => showsPlanning(planning, (await session.read()).text);
   const { key } = planning;
+  // Until then, the screen may be that of its last run.
+  if (!isIdle()) return undefined;
   if (await shown()) return true;
   for (let presses = 0; key && presses < MAX_PRESSES; presses++) {
-    if ((await shown()) === undefined && !isIdle()) return undefined;
+    if (!isIdle()) return undefined;
     await session.type(key);
     for (const end = Date.now() + SWITCH_MS; Date.now() < end && !(await shown()); ) await delay(POLL_MS);
-    // If an earlier press was only late, this one turns the mode off again.
-    if (presses > 0 && (await shown())) await delay(SWITCH_MS);
+    // An earlier press, or a conversation that it was loading, may have turned the mode on. This press then turns it off.
+    if ((presses > 0 || session.record.hasConversed) && (await shown())) await delay(SWITCH_MS);
     if (await shown()) return true;
   }
   return false;
 }
 
 /** Text from a script or another agent was meant for a planner too. */
-export function requirePlanning({ record: { name } }: Pane, detail?: string): void {
-  if (detail !== MISSED_PLAN) return;
+export function requirePlanning({ record: { name } }: Pane, lacksPlan: boolean): void {
+  if (!lacksPlan) return;
   const hint = 'Turn it on in the pane, or type the prompt there to go on without it.';
-  throw new SpinneyError('not-submitted', `${name} was asked to plan, but its plan mode did not come on.`, hint);
+  throw new SpinneyError('not-submitted', `${name} was asked to plan, but its plan mode has not come on.`, hint);
 }

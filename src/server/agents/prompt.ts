@@ -178,7 +178,9 @@ async function untilReady(
   await untilSetUp(sessions, signal, session);
   if (as !== 'keys') {
     const hasStarted = (): boolean =>
-      !session.watch?.launched.profile.hasHooks || session.state !== 'running' || session.isTask;
+      !session.watch?.launched.profile.hasHooks ||
+      session.isTask ||
+      !(session.state === 'running' || (session.state === 'working' && session.watch.awaitsPlan));
     const leftMs = Math.max(0, (session.watch?.startedAt ?? 0) + START_UP_MS - Date.now());
     await until(sessions, 'change', hasStarted, { timeoutMs: leftMs });
     signal.throwIfAborted();
@@ -208,7 +210,7 @@ async function give(session: Session, watch: AgentWatch | undefined, delivery: D
 /** For a program that is not asking anything, and so takes this for a prompt. */
 async function giveLine(session: Session, watch: AgentWatch, delivery: Delivery): Promise<void> {
   const { text: given } = delivery;
-  if (!isCommand(given)) requirePlanning(session, watch.reading?.detail);
+  if (!isCommand(given)) requirePlanning(session, watch.lacksPlan);
   const news = watch.hooks.areOn || isCommand(given) ? null : session.record.toTell;
   const text = afterNews(news, given);
   watch.turns.onGiven(given);

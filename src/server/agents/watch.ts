@@ -1,5 +1,6 @@
 import { pick } from 'es-toolkit';
 import { steadyPartOf } from '../../agents/dialogs/screen.ts';
+import { showsPlanning } from '../../agents/modes.ts';
 import type { Isolation, PreparedLaunch, Profile } from '../../agents/profile.ts';
 import { readScreen, type StateReading, StateTracker } from '../../agents/state.ts';
 import { describeWords } from '../../agents/usage/doing.ts';
@@ -11,7 +12,7 @@ import type { ScreenText, Signal } from '../../protocol/terminal-server.ts';
 import type { Notes } from '../panes/notes.ts';
 import type { Pane } from '../panes/pane.ts';
 import { HookListener, hookAnswers } from './hook-listener.ts';
-import { enterPlanning, learnFromScreen, learnModel, learnPlanning, MISSED_PLAN } from './mode-watch.ts';
+import { enterPlanning, learnModel, learnPlanning, MISSED_PLAN } from './mode-watch.ts';
 import { afterNews, markTold } from './news.ts';
 import { placeIn } from './place.ts';
 import { makeOffer, type Recipient, submit, withdrawOffer } from './submit.ts';
@@ -24,6 +25,8 @@ const SCREEN_INTERVAL_MS = 200;
 const START_MS = 15_000;
 /** Its input box may show for a moment before a dialog covers it. */
 const READY_MS = 1000;
+/** A frame that is half drawn, or its last as it ends, must not let the next start write. */
+const LEFT_PLAN_MS = 700;
 
 /** How one run of a session's program was started. */
 export interface Launched extends Pick<PreparedLaunch, 'withoutHooks' | 'ready' | 'typedPrompt'> {
@@ -117,6 +120,15 @@ export class AgentWatch implements Recipient {
 
   get hasReported(): boolean {
     return this.tracker.hasReported;
+  }
+
+  /** It is to plan, and has yet to show that it will. It may look busy meanwhile, as its MCP servers start. */
+  get awaitsPlan(): boolean {
+    return !!this.launched.plans && this.known.awaitsReady;
+  }
+
+  get lacksPlan(): boolean {
+    return this.awaitsPlan || !!this.known.hasMissedPlan;
   }
 
   get inBox(): Recipient['inBox'] {
@@ -244,15 +256,26 @@ export class AgentWatch implements Recipient {
     // Half a frame would mislead, and the rest of it brings another look.
     if (this.readsScreen && !isMidUpdate)
       this.tracker.onScreen(readScreen(this.launched.profile.rules ?? [], title, text));
-    if (!isMidUpdate && this.launched.plans)
-      this.known.planQuestion = this.launched.profile.planning?.approval?.exec(text)?.[1];
-    if (!isMidUpdate && this.tracker.reading?.state !== 'needs-input')
-      learnFromScreen(this.session, this.launched.profile, text, !!this.launched.plans && !this.known.awaitsReady);
+    if (!isMidUpdate) this.followMode(text);
     this.publish();
     if (!this.asksByScreen || steadyPartOf(text) === this.drawn) return;
     this.drawn = steadyPartOf(text);
     this.redraws++;
     this.session.emit('state');
+  }
+
+  private followMode(screen: string): void {
+    const { session, known, timers } = this;
+    const { planning, modelOn } = this.launched.profile;
+    const isAtDialog = this.tracker.reading?.state === 'needs-input';
+    if (session.record.model && !isAtDialog) learnModel(session, modelOn?.(screen));
+    if (!planning || !this.launched.plans || known.awaitsReady) return;
+    known.planQuestion = planning.approval?.exec(screen)?.[1];
+    const isOn = isAtDialog ? undefined : showsPlanning(planning, screen);
+    if (isOn !== false) timers.cancel('left-plan');
+    if (isOn) learnPlanning(session, true);
+    else if (isOn === false && session.record.plan)
+      timers.after('left-plan', LEFT_PLAN_MS, () => learnPlanning(session, false));
   }
 
   private async readPane(): Promise<void> {
@@ -277,7 +300,7 @@ export class AgentWatch implements Recipient {
     const isOn = await enterPlanning(session, planning, () => this.tracker.reading?.state === 'idle').finally(() => {
       this.isEnteringPlan = false;
     });
-    // After a dialog, it is tried again.
+    // It is tried again when it next looks ready.
     if (this.isOver || isOn === undefined || (!isOn && this.tracker.reading?.state === 'needs-input')) return;
     if (!isOn) {
       session.record.offeredPrompt = known.toType ?? session.record.offeredPrompt;
@@ -329,7 +352,7 @@ export class AgentWatch implements Recipient {
     } else {
       this.timers.cancel('start');
     }
-    if (reading?.state === 'working' || session.record.plan) known.hasMissedPlan = undefined;
+    if (turns.isInTurn || session.record.plan) known.hasMissedPlan = undefined;
     if (reading?.state === 'idle' && known.hasMissedPlan) reading = { ...reading, detail: MISSED_PLAN };
     if (reading?.state === 'idle' && known.planQuestion)
       reading = { state: 'needs-input', detail: known.planQuestion, asksPermission: true };

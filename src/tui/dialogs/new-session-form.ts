@@ -34,6 +34,8 @@ export interface NewSessionForm {
   isPlanning: boolean;
   isPlain: boolean;
   start: Start;
+  /** What that was before the key that splits a list was last pressed. */
+  unsplit?: Start;
   /** The id of the session from whose work a queued task starts. */
   after?: string;
   /** Those that it may be, in every place. */
@@ -188,7 +190,12 @@ export function edited(form: NewSessionForm, input: Input, box: Size): NewSessio
   const key = nameIn(input);
   const { active } = form;
   if (stepOf(FORM_KEYS.split, input) && listOf(form))
-    return { ...form, active: 'prompt', start: form.start === 'each' ? 'now' : 'each' };
+    return {
+      ...form,
+      active: 'prompt',
+      start: form.start === 'each' ? (form.unsplit === 'now' ? 'now' : 'queue') : 'each',
+      unsplit: form.start,
+    };
   const step = stepOf(FORM_KEYS.row, input);
   const staysInPrompt = active === 'prompt' && step && !key.endsWith('Tab') && hasLineToward(form.prompt, step, box);
   if (step && !staysInPrompt) {
