@@ -69,6 +69,18 @@ describe('the key of an install', () => {
     expect((await inputsOf(box)).key).toBe(before.key);
   });
 
+  test.for([
+    ['"resolved": "git+ssh://git@localhost/tool.git#1a2b"', false],
+    ['resolution: {tarball: https://codeload.github.com/shop/tool/tar.gz/1a2b}', false],
+    ['resolution: {commit: 1a2b, repo: https://localhost/tool, type: git}', false],
+    ['resolution: "tool@https://localhost/tool.git#commit=1a2b"', false],
+    ['simple-git@3.1.0: "@npmcli/git@npm:^5" "type": "github"', true],
+  ] as const)('with %s in the lockfile, whether there is one is %s', async ([line, hasKey], { box }) => {
+    writeProject(box);
+    box.write('package-lock.json', LOCKFILE + line);
+    expect((await inputsOf(box)) !== undefined).toBe(hasKey);
+  });
+
   test('is not worked out for a few packages', async ({ box }) => {
     writeProject(box);
     box.write('package-lock.json', LOCKFILE.trim());

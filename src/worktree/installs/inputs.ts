@@ -7,10 +7,10 @@ import { foldersOf, orAbsent, readIfPresent } from '../../base/files.ts';
 import { PACKAGE_FOLDER, VERSION } from '../../base/install.ts';
 import { configHome, homeOf } from '../../base/user-folders.ts';
 import type { Git } from '../../git/git.ts';
-import { run } from '../../os/run.ts';
 import { UMASK } from '../../os/umask.ts';
 import { MANAGERS } from './managers.ts';
 import { separateSecrets } from './secrets.ts';
+import { describeNode, versionOf } from './versions.ts';
 
 // All that decides what an install makes. A kept install is made from these files alone, so no other can be in it.
 
@@ -18,7 +18,9 @@ import { separateSecrets } from './secrets.ts';
 const MIN_LOCKFILE_BYTES = 4096;
 /** They are held in memory until the install has been kept. */
 const MAX_INPUT_BYTES = 64 * 1024 * 1024;
-const VERSION_TIMEOUT_MS = 10_000;
+/** Such a dependency is built as it is fetched, which an install without scripts leaves out for good. */
+const FROM_GIT =
+  /\bgit(\+\w+)?:\/\/|["@ ]git@[\w-]+\.[a-z]|#commit=|type: git\b|\/\/(codeload\.|gitlab\.com\S+\/archive|bitbucket\.org\S+\/get\/)/;
 
 /** In the install's folder, at any depth. */
 const TRACKED = ['package.json', 'binding.gyp', '*.patch', '*.diff', '*.tgz', '*.tar.gz'].concat(
@@ -33,7 +35,6 @@ const CONFIGS = [
 ];
 /** Those of the managers, and of the packages whose scripts run for a kept install. */
 const VARIABLES = /^((npm|pnpm)_config_|yarn_|NODE_ENV$|ESBUILD_|SHARP_|SWC_|BIOME_|PREBUILDS?_)/i;
-const DESCRIBE_NODE = 'JSON.stringify([process.execPath, process.version, process.platform, process.arch])';
 
 /** An install that a checkout is about to run. */
 export interface InstallOrder {
@@ -69,7 +70,7 @@ export async function findInputs(git: Git, order: InstallOrder): Promise<Inputs 
   if (!manager || commands.flat().some((word) => /^--no-(lockfile|package-lock)$/.test(word))) return undefined;
   const lockfiles = manager.lockfiles.map((name) => join(folder, name));
   const [lockfile = ''] = compact(await mapAsync(lockfiles, (path) => readIfPresent(join(checkout, path))));
-  if (lockfile.length < MIN_LOCKFILE_BYTES) return undefined;
+  if (lockfile.length < MIN_LOCKFILE_BYTES || FROM_GIT.test(lockfile)) return undefined;
 
   const list = ['ls-files', '-z', '--cached', '--others', '--exclude-standard', '--'];
   const listing = git.at(join(checkout, folder)).fields([...list, ...TRACKED.map((name) => `:(glob)**/${name}`)]);
@@ -89,13 +90,13 @@ export async function readInputs(
   const { manager, checkout, folder, commands, env } = order;
   const [files, node, version] = await Promise.all([
     Promise.resolve(paths).then((all) => readFiles(checkout, uniq(all).sort())),
-    ask(order, ['node', '--print', DESCRIBE_NODE]),
-    ask(order, [MANAGERS[manager]?.program ?? manager, '--version']),
+    describeNode(join(checkout, folder), env),
+    versionOf(MANAGERS[manager]?.program ?? manager, join(checkout, folder), env),
   ]);
   if (!files || !node || !version) return undefined;
 
   const variables = Object.entries(env).flatMap(([name, value]) => (VARIABLES.test(name) ? `${name}=${value}` : []));
-  const outside = await mapAsync(settingsOutside(order, JSON.parse(node)[0]), readIfPresent);
+  const outside = await mapAsync(settingsOutside(order, node[0]), readIfPresent);
   const isSettings = (path: string): boolean => SETTINGS.includes(basename(path));
   const own = files.filter(({ path }) => isSettings(path)).map(({ bytes }) => `${bytes}`);
   const separate = (text: string): ReturnType<typeof separateSecrets> =>
@@ -132,13 +133,6 @@ async function readFiles(checkout: string, paths: string[]): Promise<Omit<InputF
   const files: Omit<InputFile, 'holdsSecret'>[] = [];
   for (const { path, mode } of present) files.push({ path, mode, bytes: await readFile(join(checkout, path)) });
   return files;
-}
-
-/** A version manager's shim is the same file for every version, so only the program itself can say. */
-async function ask({ checkout, folder, env }: InstallOrder, command: string[]): Promise<string | undefined> {
-  const options = { cwd: join(checkout, folder), env, detached: true, timeoutMs: VERSION_TIMEOUT_MS };
-  const { code, stdout } = await run(command, options);
-  return code === 0 ? stdout.trim() : undefined;
 }
 
 /** The files of settings that the managers read outside a checkout. */
