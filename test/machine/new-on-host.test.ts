@@ -41,3 +41,25 @@ test("the form starts a session on a host, and then offers that host's branches 
   await eventually(async () => expect(await remote.session('second')).toMatchObject({ target: 'only-there' }));
   expect(box.branches()).toEqual(['main']);
 });
+
+test("the form queues a task after a host's session, and edits it there", async ({ box, sshd, open }) => {
+  const { remote } = sshd;
+  remote.script('theirs', 'exec cat');
+  remote.settings({ agents: { theirs: { planArgs: ['--plan'] } }, agent: 'theirs' });
+  await sshd.add();
+  await box.run('new', 'first', '--host', 'box');
+
+  const ui = await open();
+  await ui.sees(/┏.*first/);
+  ui.press('Q');
+  await ui.sees(/Agent +‹ theirs/);
+  ui.type('Go on', KEY.tab, KEY.tab, 'second', KEY.tab.repeat(4), 'f', KEY.enter);
+  await ui.sees('1 queued on box', 'after first');
+  ui.press('U');
+  ui.type('e');
+  await ui.sees('Edit box:second');
+  ui.type(KEY.tab.repeat(3), 'p', KEY.enter);
+  await eventually(async () =>
+    expect(await remote.session('second')).toMatchObject({ plan: true, queued: { after: 'first' } }),
+  );
+});

@@ -1,5 +1,6 @@
 import { expect } from 'vitest';
 import { eventually } from '../support/eventually.ts';
+import { askIn, namesIn, projectWith } from '../support/projects.ts';
 import { Puppet } from '../support/puppet.ts';
 import type { Sandbox } from '../support/sandbox.ts';
 import { test } from '../support/scenario.ts';
@@ -62,4 +63,15 @@ test('a task that was moved and dropped comes back to its new place', async ({ b
   await ui.sees('Undo what?');
   ui.type(KEY.enter);
   await eventually(async () => expect(await order(box)).toEqual(['two', 'one']));
+});
+
+test("another project's task is read and dropped there", async ({ box, open }) => {
+  const root = await projectWith(box, 'api', 'first');
+  await askIn(box, root, 'new', { name: 'second', after: 'first', command: ['cat', 'in its turn'] });
+  const ui = await open({ columns: 80, rows: 24 });
+  await ui.sees('after first');
+  ui.press('U');
+  await ui.sees('┏ api/second', 'cat in its turn');
+  ui.type('x');
+  await eventually(async () => expect(await namesIn(box, root)).toEqual(['first']));
 });

@@ -47,7 +47,7 @@ export function foldBacklogs(listed: SessionInfo[], count: number, focus: string
 function headingOf(tasks: SessionInfo[], part: SessionInfo[]): Line {
   const above = tasks.indexOf(part[0] as SessionInfo);
   const below = tasks.length - above - part.length;
-  const stuck = tasks.filter((task) => task.queued?.isStuck && !part.includes(task)).length;
+  const stuck = tasks.filter((task) => task.queued?.isStuck && !task.queued.isPaused && !part.includes(task)).length;
   const host = tasks[0]?.host;
   return {
     left: [[`   ⋯ ${tasks.length} queued${host ? ` on ${host}` : ''}`, DIM]],
