@@ -102,6 +102,29 @@ test.for(['its file', 'resume --interrupted'])(
   },
 );
 
+test('after a power cut during its check, resume --interrupted has a swarm check and merge', async ({ box }) => {
+  box.settings({ checkCommand: `echo check >> ~/starts; ${WAIT}; true` });
+  await leftRunning(box, swarmFile(box, [task('a')]), '--merge');
+  await box.cutPower();
+  letGo(box);
+  expect((await box.attempt(['resume', '--interrupted'])).stderr).toContain('The backlog goes on, with 1 task.');
+  await eventually(() => expect(box.read('a.txt')).toBe('a\n'));
+  expect(startsIn(box)).toEqual(['a', 'check', 'check']);
+});
+
+test('it does not merge a task that the user has set to work again', async ({ box }) => {
+  const again = task('a', 'if [ -e a.txt ]; then echo > half.txt; read -r line; fi');
+  const { read } = start(box, 'swarm', swarmFile(box, [again, task('b', WAIT)]), '--jobs', '1', '--merge', '--json');
+  await waiting(box);
+  await box.run('resume', 'a');
+  letGo(box);
+  expect(JSON.parse((await read()).stdout)).toMatchObject({
+    merged: [{ name: 'b' }],
+    unmerged: [{ name: 'a', error: { hint: expect.stringContaining('spinney merge a --when-ready') } }],
+  });
+  expect(await statesIn(box)).toEqual(['a running']);
+});
+
 test('a file that partly failed does the rest, from where the target is now, and then starts afresh', async ({
   box,
 }) => {

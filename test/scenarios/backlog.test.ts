@@ -6,6 +6,7 @@ import { connectMcp } from '../support/mcp.ts';
 import { Puppet } from '../support/puppet.ts';
 import type { Sandbox } from '../support/sandbox.ts';
 import { expectRefusal, test } from '../support/scenario.ts';
+import { COMMIT, CONFLICT, TurnTaker } from '../support/turn-taker.ts';
 
 /** A command that notes its start, and then runs the line that it is sent. */
 const OBEYS = ['sh', '-c', 'echo "$SPINNEY_SESSION $API_TOKEN" >> "$HOME/started"; read -r line; eval "$line"'];
@@ -221,6 +222,32 @@ test("after a power cut, tasks wait for the user's word and get that terminal's 
   await box.attempt(['start', '--resume'], { env: { API_TOKEN: 'users' } });
 
   await eventually(() => expect(started(box)).toEqual(['first', 'second users']));
+});
+
+test("the terminal server's death pauses the backlog, so that the interrupted get their places back", async ({
+  box,
+}) => {
+  await fillPlace(box);
+  await queue(box, 'second');
+  await box.kill('terminal');
+  await eventually(async () => expect((await box.session('second')).queued.isPaused).toBe(true));
+
+  await box.run('resume', '--interrupted');
+
+  expect(await states(box)).toEqual(['first running', 'second queued']);
+  expect((await box.session('second')).queued.isPaused).toBe(false);
+});
+
+test('a task starts by itself once the one that it follows has resolved its conflict', async ({ box }) => {
+  const api = await TurnTaker.start(box, 'api');
+  await queue(box, 'docs', '--after', 'api');
+  await api.begin(`${CONFLICT} && git merge side > /dev/null`);
+  await needs(box, 'docs', 'api is in the middle of a merge.');
+
+  await api.begin(`echo both > app.txt && ${COMMIT} both`);
+
+  await eventually(() => expect(started(box)).toEqual(['docs']));
+  expect(box.read(box.in('docs', 'app.txt'))).toBe('both\n');
 });
 
 test('a task starts from the target that it was queued for, whatever is checked out by then', async ({ box }) => {

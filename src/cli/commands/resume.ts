@@ -19,12 +19,16 @@ export function howToResume(session: SessionInfo): string[] {
   return hasEnded(session.state) ? [`Start it again with: spinney resume ${fullName(session)}`] : [];
 }
 
-async function resumeBacklog(client: Client, host?: string): Promise<void> {
+/** Returns whether there was anything to say of it. */
+async function resumeBacklog(client: Client, host?: string): Promise<boolean> {
   try {
-    printProgress(describeResumed((await client.call('resumeBacklog', {}, { host })).resumed));
+    const { resumed } = await client.call('resumeBacklog', {}, { host });
+    if (resumed > 0) printProgress(describeResumed(resumed));
+    return resumed > 0;
   } catch (error) {
     const { message, hint } = reportOf(error);
     printWarning(message, hint);
+    return true;
   }
 }
 
@@ -61,11 +65,10 @@ export const resume: CommandSpec<Options> = {
       ...operands,
       ...listed.filter((session) => (all ? session.state === 'stopped' : session.interrupted)).map(fullName),
     ];
-    const isPaused = listed.some(({ queued }) => queued?.isPaused);
-    if (names.length === 0 && !isPaused && !invocation.json)
-      printProgress(`No session ${all ? 'is stopped' : 'was interrupted'}.`);
     await invocation.forEach(names, 'sessions', resumeOne, describeStart);
     // Last, so that the sessions have their places back first.
-    if (isPaused) await resumeBacklog(client, host);
+    const hasBacklog = only === undefined && (await resumeBacklog(client, host));
+    if (names.length === 0 && !hasBacklog && !invocation.json)
+      printProgress(`No session ${all ? 'is stopped' : 'was interrupted'}.`);
   },
 };

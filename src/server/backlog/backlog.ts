@@ -34,6 +34,8 @@ export interface SwarmRows {
   isPaused(task: QueuedTask): boolean;
   /** Resolves when it has a session. With a `caller`, that has asked to start it now. */
   start(task: QueuedTask, caller?: Caller): Promise<void>;
+  /** The ids of the tasks that paused swarms have yet to run or to merge. Not all have rows. */
+  readonly pausedIds: string[];
   resume(caller: Caller): Promise<void>;
 }
 
@@ -82,7 +84,8 @@ export class Backlog {
     const { sessions, merges } = this.services;
     this.callerFor = callerFor;
     sessions.on('change', () => this.lookSoon());
-    merges.on('ended', () => this.lookSoon());
+    sessions.on('exit', ({ record }) => this.retryAfter(record.id));
+    merges.on('ended', ({ session, result }) => (result ? this.retryAfter(session) : this.lookSoon()));
     await sessions.queued.forgetStarted().catch(this.report);
     await this.look();
   }
@@ -99,9 +102,10 @@ export class Backlog {
   }
 
   /** Has those whose start has failed tried again, but for any that may have begun. Returns them. */
-  retry(): QueuedTask[] {
-    const failed = this.services.sessions.queued.all.filter(({ failure }) => failure && failure.code !== 'cut-off');
+  retry(tasks = this.services.sessions.queued.all): QueuedTask[] {
+    const failed = tasks.filter(({ failure }) => failure && failure.code !== 'cut-off');
     for (const task of failed) Object.assign(task, { failure: null, dismissed: null });
+    if (failed.length > 0) this.services.sessions.queued.save().catch(this.report);
     this.lookSoon();
     return failed;
   }
@@ -121,8 +125,13 @@ export class Backlog {
   private follow(session: Session): void {
     session.on('turn', () => {
       this.lastTurnAt.set(session, Date.now());
-      this.lookSoon();
+      this.retryAfter(session.record.id);
     });
+  }
+
+  /** That session may have put right what kept its work from being built on, such as a conflict. */
+  private retryAfter(id: string | null): void {
+    this.retry(this.services.sessions.queued.all.filter(({ after }) => after?.id === id));
   }
 
   private forgetStarted(id: string): void {

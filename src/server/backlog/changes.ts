@@ -154,13 +154,14 @@ export async function startNow({ sessions, backlog }: Services, caller: Caller, 
 /** Returns how many tasks were paused, or had failed to start. */
 export async function resumeTasks({ sessions, backlog }: Services, caller: Caller): Promise<number> {
   const paused = sessions.queued.all.filter((task) => backlog.isPaused(task));
+  const inSwarms = backlog.swarms?.pausedIds ?? [];
   const isUser = await isUsersTerminal(caller);
-  if (paused.length > 0 && !isUser) throw notFromHere();
+  if (paused.length + inSwarms.length > 0 && !isUser) throw notFromHere();
   if (isUser) await Promise.all(sessions.queued.all.map((task) => backlog.environments.extendPath(task, caller)));
   const own = paused.filter(({ swarm }) => swarm === null);
   await Promise.all(own.map((task) => backlog.environments.keep(task, caller)));
-  if (own.length < paused.length) await backlog.swarms?.resume(caller);
-  const resumed = union(paused, backlog.retry());
+  if (inSwarms.length > 0) await backlog.swarms?.resume(caller);
+  const ids = [...own, ...backlog.retry()].map(({ id }) => id);
   await backlog.look();
-  return resumed.length;
+  return union(ids, inSwarms).length;
 }

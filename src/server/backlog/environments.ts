@@ -27,6 +27,8 @@ export class Environments {
 
   constructor(private readonly terminals: Terminals) {
     this.notes = terminals.notesOf('backlog/');
+    // That pauses the backlog as a reboot does, or it would fill the places of the sessions that were interrupted.
+    terminals.on('lost', () => this.notes.forget());
   }
 
   /** Undefined if the terminal server has ended since, as at a shutdown. */

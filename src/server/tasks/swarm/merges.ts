@@ -1,7 +1,9 @@
 // A swarm's `--merge`.
 
+import { partition } from 'es-toolkit';
 import { reportOf, SpinneyError } from '../../../base/errors.ts';
 import type { QueueItem } from '../../../protocol/methods/landing.ts';
+import { isAtWork } from '../../ready/signs.ts';
 import type { Caller } from '../../rpc/caller.ts';
 import { checkPermission } from '../../rpc/permissions.ts';
 import type { Uses } from '../../services.ts';
@@ -23,14 +25,33 @@ export function noteLanded({ merges }: Uses<'merges'>, { mergeTries, tasks }: Sw
     task.landing ??= merges.state.items.find(({ session, result }) => session === task.id && result) ?? null;
 }
 
-/** Resolves with how each ended, in their order. A refusal of them all is the failure of each. */
+function refused({ id, plan: { name } }: SwarmTask, error: unknown): QueueItem {
+  const ending = { state: 'failed', step: null, result: null, error: reportOf(error) } as const;
+  return { id, session: id, name, options: {}, asked: false, earlier: false, ...ending };
+}
+
+/** It has been resumed since it succeeded, so its files may be half written. */
+function isBackAtWork({ sessions }: Uses<'sessions'>, { id }: SwarmTask): boolean {
+  const session = sessions.find(id);
+  return !!session && (isAtWork(sessions, session) || session.state === 'running');
+}
+
+function backAtWork({ plan: { name } }: SwarmTask): SpinneyError {
+  const hint = `To merge it when it has finished: spinney merge ${name} --when-ready`;
+  return new SpinneyError('running', `${name} is at work again, so the swarm did not merge it.`, hint);
+}
+
+/** Resolves with how each ended. A refusal of them all is the failure of each. */
 export async function mergeTasks(
   services: Uses<'sessions' | 'merges'>,
   caller: Caller,
   { mergeTries }: SwarmRecord,
   tasks: SwarmTask[],
 ): Promise<QueueItem[]> {
-  const ids = tasks.map(({ id }) => id);
+  const [busy, ready] = partition(tasks, (task) => isBackAtWork(services, task));
+  const leftOut = busy.map((task) => refused(task, backAtWork(task)));
+  const ids = ready.map(({ id }) => id);
+  if (ids.length === 0) return leftOut;
   try {
     if (mergeTries > MAX_TRIES) {
       const message = `The server ended during each of ${MAX_TRIES} tries to merge the swarm's tasks. No work is lost.`;
@@ -38,17 +59,8 @@ export async function mergeTasks(
     }
     await checkPermission(services, caller, 'mergeAll', { sessions: ids });
     caller.repository.signal?.throwIfAborted();
-    return await services.merges.submit(caller, ids, {});
+    return [...(await services.merges.submit(caller, ids, {})), ...leftOut];
   } catch (error) {
-    const ending = { state: 'failed', step: null, result: null, error: reportOf(error) } as const;
-    return tasks.map(({ id, plan: { name } }) => ({
-      id,
-      session: id,
-      name,
-      options: {},
-      asked: false,
-      earlier: false,
-      ...ending,
-    }));
+    return tasks.map((task) => refused(task, error));
   }
 }

@@ -76,6 +76,13 @@ export class Swarm extends EventEmitter<{ look: [] }> {
     return JSON.stringify([isOver, tasks.map((task) => this.running.has(task) || task.report?.status)]);
   }
 
+  /** The tasks that it has yet to run or to merge. */
+  get left(): SwarmTask[] {
+    const { services, record } = this;
+    const unfinished = record.tasks.filter((task) => !task.report || this.isHeld(task));
+    return [...unfinished, ...tasksToMerge(services, record)];
+  }
+
   isRunning(task: SwarmTask): boolean {
     return this.running.has(task);
   }
@@ -372,7 +379,8 @@ export class Swarm extends EventEmitter<{ look: [] }> {
       await this.list.save();
       const items = await mergeTasks(services, caller, record, tasks);
       if (this.isClosed) return;
-      for (const [index, task] of tasks.entries()) task.landing = structuredClone(items[index] ?? null);
+      for (const task of tasks)
+        task.landing = structuredClone(items.find(({ session }) => session === task.id) ?? null);
       await this.list.save();
     };
     this.isMerging = true;

@@ -33,6 +33,15 @@ class Swarms implements SwarmRows {
     return !this.all.some(({ isUnderWay }) => isUnderWay);
   }
 
+  get pausedIds(): string[] {
+    return this.halted.flatMap((swarm) => swarm.left.map(({ id }) => id));
+  }
+
+  /** Those that wait for the user, since a crash or a shutdown. */
+  private get halted(): Swarm[] {
+    return this.all.filter(({ record, isUnderWay }) => !record.isOver && !isUnderWay);
+  }
+
   private get all(): Swarm[] {
     return this.list.all.map((record) => this.swarmOf(record));
   }
@@ -107,7 +116,7 @@ class Swarms implements SwarmRows {
   }
 
   async resume(caller: Caller): Promise<void> {
-    for (const swarm of this.all.filter(({ record, isUnderWay }) => !record.isOver && !isUnderWay)) {
+    for (const swarm of this.halted) {
       for (const task of swarm.record.tasks) if (swarm.isHeld(task)) swarm.rerun(task);
       await swarm.goOn(caller);
     }
