@@ -31,7 +31,13 @@ async function installByHand(box: Sandbox): Promise<Record<string, string>> {
   return describeCheckout(checkout);
 }
 
-test.for(['npm', 'pnpm', 'yarn', 'yarn-berry'])(
+async function addDependency(box: Sandbox, manager: string): Promise<void> {
+  const manifest = JSON.parse(box.read('package.json'));
+  writeJson(box, 'package.json', { ...manifest, dependencies: { extra: '1.0.0', ...manifest.dependencies } });
+  await relock(box, manager);
+}
+
+test.for(['npm', 'yarn', 'yarn-berry'])(
   'with %s, a kept install is the same as a fresh one, after the lockfile and the target have changed',
   { timeout: 3 * BACKGROUND_PATIENCE_MS },
   async (manager, { box, skip }) => {
@@ -39,9 +45,7 @@ test.for(['npm', 'pnpm', 'yarn', 'yarn-berry'])(
     await commitProject(box, manager);
     await setUp(box, 'first');
     await untilReady(box);
-    const manifest = JSON.parse(box.read('package.json'));
-    writeJson(box, 'package.json', { ...manifest, dependencies: { extra: '1.0.0', ...manifest.dependencies } });
-    await relock(box, manager);
+    await addDependency(box, manager);
     expect(await setUp(box, 'second')).not.toMatch(/ready install|kept install/);
     box.write(box.in('second', 'node_modules/extra/index.js'), 'edited by an agent\n');
     await untilReady(box, 2);
@@ -57,9 +61,21 @@ test.for(['npm', 'pnpm', 'yarn', 'yarn-berry'])(
     const fresh = await installByHand(box);
     expect(fresh['scripts.log']).toMatch(/shop postinstall .*CHECKOUT second/);
     for (const name of ['moved', 'copied']) expect(describeCheckout(box.in(name))).toEqual(fresh);
-    expect(Object.values(fresh).filter((entry) => /^100\d+ (?!1 )/.test(entry))).toEqual([]);
   },
 );
+
+test('pnpm makes each install anew, of files that no other has', async ({ box, skip }) => {
+  needManager(box, 'pnpm', skip);
+  await commitProject(box, 'pnpm', { plain: true });
+  await setUp(box, 'first');
+  box.write(box.in('first', 'node_modules/tool/index.js'), 'edited by an agent\n');
+  await addDependency(box, 'pnpm');
+  await setUp(box, 'second');
+
+  const ours = describeCheckout(box.in('second'));
+  expect(Object.values(ours).filter((entry) => /^100\d+ (?!1 )/.test(entry))).toEqual([]);
+  expect(ours).toEqual(await installByHand(box));
+});
 
 test('uv makes each venv anew, of files that no other has', async ({ box, skip }) => {
   need(box, 'uv', skip);

@@ -30,15 +30,6 @@ const BUILT = {
   bcrypt: 'pwd >> Makefile',
 };
 
-const PATCH = `diff --git a/index.js b/index.js
---- a/index.js
-+++ b/index.js
-@@ -1,2 +1,3 @@
- #!/usr/bin/env node
- // filler-0 1.0.0
-+// patched
-`;
-
 export function writeJson(box: Sandbox, path: string, value: object): void {
   box.write(path, `${JSON.stringify(value, null, 2)}\n`);
 }
@@ -94,13 +85,11 @@ export async function commitProject(box: Sandbox, manager: string, { plain = fal
   });
   box.write('packages/prices/cli.js', '#!/usr/bin/env node\n', 0o755);
   box.write('schema.txt', 'first\n');
-  box.write('patches/filler.patch', PATCH);
   box.write('.gitignore', ['.env', '.npmrc', '.yarn/', 'node_modules/', 'scripts.log', ''].join('\n'));
   if (manager === 'pnpm')
     writeJson(box, 'pnpm-workspace.yaml', {
       packages: ['packages/*'],
       onlyBuiltDependencies: built,
-      patchedDependencies: { 'filler-0@1.0.0': 'patches/filler.patch' },
     });
   if (manager === 'yarn-berry') box.write('.yarnrc.yml', 'nodeLinker: node-modules\nenableScripts: true\n');
   await relock(box, manager);

@@ -90,13 +90,13 @@ describe('the key of an install', () => {
 
 test.for([
   ['"prices@file:./prices":', false],
-  ['    version: file:packages/prices', false],
+  ['  resolution: "prices@file:./prices#./prices::hash=1a2b"', false],
   ['  resolution: "made@exec:./make.js#..."', false],
   ['"tool@file:vendor/tool-1.0.0.tgz":', true],
-  ['      write-json-file:\n        specifier: ^1', true],
-  ['    version: link:../prices', true],
+  ['    write-json-file: "npm:^1"', true],
+  ['"prices@link:./prices":', true],
 ] as const)('with %j in its lockfile, whether an install is kept is %s', ([line, isKept]) => {
-  expect(MANAGERS.pnpm.canKeep(line, () => '')).toBe(isKept);
+  expect(MANAGERS.yarn.canKeep(line, () => '')).toBe(isKept);
 });
 
 test.for([

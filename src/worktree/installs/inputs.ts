@@ -5,7 +5,7 @@ import { compact, mapAsync, sumBy, uniq } from 'es-toolkit';
 import type { Environment } from '../../base/environment.ts';
 import { foldersOf, orAbsent, readIfPresent } from '../../base/files.ts';
 import { PACKAGE_FOLDER, VERSION } from '../../base/install.ts';
-import { configHome, homeOf } from '../../base/user-folders.ts';
+import { homeOf } from '../../base/user-folders.ts';
 import type { Git } from '../../git/git.ts';
 import { UMASK } from '../../os/umask.ts';
 import { MANAGERS } from './managers.ts';
@@ -28,13 +28,9 @@ const TRACKED = ['package.json', 'binding.gyp', '*.patch', '*.diff', '*.tgz', '*
 );
 const SETTINGS = ['.npmrc', '.yarnrc', '.yarnrc.yml'];
 /** In the install's folder and those above it, whether or not git tracks them. */
-const CONFIGS = [
-  ...SETTINGS,
-  ...['package.json', 'pnpm-workspace.yaml', '.pnpmfile.cjs', '.pnpmfile.mjs', '.yarnclean'],
-  ...['.nvmrc', '.node-version', '.tool-versions'],
-];
+const CONFIGS = [...SETTINGS, ...['package.json', '.yarnclean', '.nvmrc', '.node-version', '.tool-versions']];
 /** Those of the managers, and of the packages whose scripts run for a kept install. */
-const VARIABLES = /^((npm|pnpm)_config_|yarn_|NODE_ENV$|ESBUILD_|SHARP_|SWC_|BIOME_|PREBUILDS?_)/i;
+const VARIABLES = /^(npm_config_|yarn_|NODE_ENV$|ESBUILD_|SHARP_|SWC_|BIOME_|PREBUILDS?_)/i;
 
 /** An install that a checkout is about to run. */
 export interface InstallOrder {
@@ -141,11 +137,9 @@ function settingsOutside({ manager, checkout, env }: InstallOrder, node: string)
   const named = Object.entries(env).filter(([name]) => /^npm_config_(user|global)config$/i.test(name));
   const prefixes = compact([dirname(dirname(node)), env.npm_config_prefix, env.NPM_CONFIG_PREFIX, env.PREFIX]);
   const above = manager.startsWith('yarn') ? foldersOf(checkout).map((folder) => folder || '/') : [];
-  const pnpms = [join(configHome(env), 'pnpm'), join(home, 'Library/Preferences/pnpm')];
   return [
     ...named.map(([, path]) => path),
     ...prefixes.map((prefix) => join(prefix, 'etc/npmrc')),
-    ...pnpms.flatMap((folder) => [join(folder, 'rc'), join(folder, 'config.yaml')]),
     ...[home, ...above].flatMap((folder) => SETTINGS.map((name) => join(folder, name))),
   ];
 }
