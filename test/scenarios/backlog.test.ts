@@ -57,16 +57,28 @@ test('a task starts from the uncommitted work of the one that it follows, and bo
   await queue(box, 'api');
   await box.run('new', 'docs', '--after', 'api', '--', 'sh', '-c', 'cat api.txt > docs.txt');
   await box.run('rename', 'api', 'backend');
-  expect((await box.session('docs')).queued).toMatchObject({
-    after: 'backend',
-    reason: 'Waits for backend to finish.',
-  });
+  const waits = { after: 'backend', reason: 'Waits for backend to finish.' };
+  await eventually(async () => expect((await box.session('docs')).queued).toMatchObject(waits));
 
   await box.run('send', 'backend', 'echo v2 > api.txt');
   await box.run('wait', 'docs');
 
   await box.run('merge', 'backend', 'docs');
   expect(box.read('docs.txt')).toBe('v2\n');
+});
+
+test('a task is merged when ready if that was asked for, and not called off, while it was queued', async ({ box }) => {
+  await fillPlace(box);
+  for (const name of ['a', 'b']) await box.run('new', name, '--queue', '--', 'sh', '-c', `echo > ${name}.txt`);
+  await box.run('merge', 'a', 'b', '--when-ready');
+  await box.run('queue', 'a', '--cancel');
+  expect(await box.run('ls')).toMatch(/first\.\nb +queued .* \(merge when ready\)\n/);
+  await box.kill('project');
+
+  await box.run('send', 'first', 'exit');
+  await box.run('queue', '--wait');
+
+  expect([box.has('b.txt'), await states(box)]).toEqual([true, ['a exited']]);
 });
 
 test('a task follows one that changed nothing and was cleaned up', async ({ box }) => {
@@ -213,14 +225,16 @@ test("after a power cut, tasks wait for the user's word and get that terminal's 
   await fillPlace(box);
   await queue(box, 'second');
   await queue(box, 'third');
+  await box.run('merge', 'third', '--when-ready');
   await box.cutPower();
   expect((await box.sessions()).filter(({ need }) => need)).toMatchObject([{ name: 'second' }]);
   expect((await box.attempt(['ls'])).stderr).toContain('To continue the backlog: spinney start --resume');
   const byAgent = await box.attempt(['start', '--resume'], { env: { CLAUDECODE: '1', API_TOKEN: 'agents' } });
   expectRefusal(byAgent, 'The backlog is paused', 'spinney start --resume');
 
-  await box.attempt(['start', '--resume'], { env: { API_TOKEN: 'users' } });
+  const { stderr } = await box.attempt(['start', '--resume'], { env: { API_TOKEN: 'users' } });
 
+  expect(stderr).toContain('To ask again: spinney merge third --when-ready');
   await eventually(() => expect(started(box)).toEqual(['first', 'second users']));
 });
 
@@ -281,4 +295,5 @@ test("an agent may not touch the user's tasks", async ({ box }) => {
 
   for (const result of await Promise.all(commands.map((command) => box.attempt(command.split(' '), { env }))))
     expectRefusal(result, 'a, which it did not start', 'agentsMay');
+  expectRefusal(await box.attempt(['merge', 'a', '--when-ready'], { env }), 'merge into main', 'agentsMay');
 });

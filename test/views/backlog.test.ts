@@ -3,6 +3,7 @@ import { SpinneyError } from '../../src/base/errors.ts';
 import { panesIn } from '../../src/tui/app/screen-layers.tsx';
 import { followTaskDetails } from '../../src/tui/backlog/details.ts';
 import { paneSizes } from '../../src/tui/layout/screen.ts';
+import { describeWork } from '../../src/tui/pages/inbox/entries.ts';
 import type { Desk } from '../support/desk.ts';
 import { ENTER, ESC, inDialog, opened, RIGHT, TAB, times, viewDesk } from '../support/views.ts';
 
@@ -18,7 +19,17 @@ function backlog(sessions: number, tasks: number, prompt = 'First line\nSecond l
     sent.push([method, JSON.parse(JSON.stringify(params))]);
     return { name: 'task', resumed: tasks, queued: { position: params.position ?? 1 } };
   };
-  const changing = ['new', 'editQueued', 'moveQueued', 'startQueued', 'discard', 'resumeBacklog', 'prompt', 'stop'];
+  const changing = [
+    'new',
+    'editQueued',
+    'moveQueued',
+    'startQueued',
+    'discard',
+    'resumeBacklog',
+    'prompt',
+    'stop',
+    'mergeWhenReady',
+  ];
   const desk = viewDesk(sessions, {
     agents: () => ({ agents: ['claude', 'codex'] }),
     queuedTask: () => ({ prompt, agent: 'claude', command: null, model: null, plan: false, from: null, after: null }),
@@ -102,6 +113,25 @@ test.for([
   expect(await type(key)).toEqual([[method, { session: 'q3', ...params }]]);
 });
 
+test('W has a task merged when it has finished', async () => {
+  const { desk, sent } = backlog(1, 1);
+  desk.ui.focus('q1');
+  await opened(desk, 'W');
+  expect(sent).toEqual([['mergeWhenReady', { session: 'q1' }]]);
+});
+
+test("a swarm's task gives only the gist of what it waits for", () => {
+  const { desk } = backlog(1, 1);
+  desk.change('q1', { queued: { position: 1, reason: 'Waits for a place: its swarm runs 2 at a time.' } });
+  expect(sidebar(desk)).toContain('1. q1 for a place');
+});
+
+test('a task has no work to show in the inbox', () => {
+  const { desk } = backlog(0, 1);
+  desk.change('q1', { isolated: true, dirty: false });
+  expect(desk.state.sessions.map(describeWork)).toEqual([[]]);
+});
+
 test('quick moves add up before the server has answered', async () => {
   const { desk, type } = backlog(1, 5);
   desk.ui.focus('q1');
@@ -122,7 +152,7 @@ test('no key on a task reaches a pane', async () => {
   expect([desk.state.focus, desk.typed]).toEqual(['q1', {}]);
 });
 
-test.for([...'tDfTiAqmWSP[]z-'])('%s says why it does nothing on a task', async (key) => {
+test.for([...'tDfTiAqmSP[]z-'])('%s says why it does nothing on a task', async (key) => {
   const { desk } = backlog(1, 1);
   desk.ui.focus('q1');
   await opened(desk, key);

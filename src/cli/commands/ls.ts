@@ -27,7 +27,7 @@ function rowOf(session: SessionInfo, figures: string[]): string[] {
     agent,
     ...figures,
     session.queued ? '' : `${describeBranch(session)}${isolated || host ? '' : ' (main checkout)'}`,
-    session.queued?.reason ?? problem ?? status,
+    session.queued ? `${session.queued.reason} ${describeLanding(session)}`.trim() : (problem ?? status),
   ];
 }
 

@@ -5,6 +5,7 @@ import { Queue } from '../../base/queue.ts';
 import { Timers } from '../../base/timers.ts';
 import { loadSettings, type Settings, userSettingsPath } from '../../config/settings.ts';
 import type { Params } from '../../protocol/api.ts';
+import { isPending } from '../../protocol/describe-ready.ts';
 import { isCurrent } from '../../protocol/usage.ts';
 import { agentOf } from '../agents/conversation.ts';
 import { SETTLE_MS } from '../agents/turns.ts';
@@ -59,7 +60,10 @@ export class Backlog {
     for (const session of sessions.all) this.follow(session);
     sessions.on('open', (session) => {
       this.follow(session);
-      if (sessions.queued.noteStarted(session.record.id)) this.forgetStarted(session.record.id);
+      const task = sessions.queued.noteStarted(session.record.id);
+      if (!task) return;
+      if (isPending(task.whenReady)) session.record.whenReady = task.whenReady;
+      this.forgetStarted(task.id);
     });
   }
 

@@ -145,7 +145,8 @@ export async function startNow({ sessions, backlog }: Services, caller: Caller, 
   const mayLend = isUser || (task.parent !== null && task.parent === caller.session()?.record.id);
   const needsEnvironment = task.swarm === null && (isOrphan || backlog.isPaused(task));
   if (needsEnvironment && !mayLend) throw notFromHere();
-  if (isOrphan) Object.assign(task, { parent: null, isSandboxed: false });
+  // A merge into its parent must not become one into the target.
+  if (isOrphan) Object.assign(task, { parent: null, isSandboxed: false, whenReady: null });
   if (needsEnvironment) await backlog.environments.keep(task, caller);
   else if (isUser) await backlog.environments.extendPath(task, caller);
   if (await backlog.find(task.id)) await backlog.startNow(task, caller);
@@ -161,6 +162,9 @@ export async function resumeTasks({ sessions, backlog }: Services, caller: Calle
   const own = paused.filter(({ swarm }) => swarm === null);
   await Promise.all(own.map((task) => backlog.environments.keep(task, caller)));
   if (inSwarms.length > 0) await backlog.swarms?.resume(caller);
+  const unordered = own.filter(({ whenReady }) => whenReady?.state === 'gave-up').map(({ name }) => name);
+  const text = `Merges that were to follow have been given up. To ask again: spinney merge ${unordered.join(' ')} --when-ready`;
+  if (unordered.length > 0) caller.notify({ level: 'warning', text });
   const ids = [...own, ...backlog.retry()].map(({ id }) => id);
   await backlog.look();
   return union(ids, inSwarms).length;

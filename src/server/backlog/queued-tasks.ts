@@ -112,11 +112,11 @@ export class QueuedTasks extends EventEmitter<{ change: [] }> {
     return this.move(entry.task, entry.position);
   }
 
-  /** Returns whether that session was a queued task. */
-  noteStarted(id: string): boolean {
-    const wasQueued = this.find(id) !== undefined;
-    if (wasQueued) this.started.add(id);
-    return wasQueued;
+  /** Returns the task that has become that session, if one has. */
+  noteStarted(id: string): QueuedTask | undefined {
+    const task = this.find(id);
+    if (task) this.started.add(id);
+    return task;
   }
 
   /** Call it when the sessions have been saved. */

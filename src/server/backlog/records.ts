@@ -1,4 +1,5 @@
 import * as z from 'zod';
+import { whenReady } from '../sessions/records.ts';
 
 const id = z.string().regex(/^[0-9a-f]+$/);
 
@@ -57,6 +58,8 @@ export const queuedTask = z.looseObject({
   isSandboxed: z.boolean().default(false),
   /** The id of the swarm that decides when it starts, and starts it. */
   swarm: z.string().nullable().default(null),
+  /** Its session takes this over, and is then merged when it has finished. */
+  whenReady: whenReady.nullable().catch(null),
   /** Its worktree may exist, and its name is free for its own session to take. */
   isStarting: z.boolean().default(false),
   /** Why its last start failed. It is not tried again until someone acts. */

@@ -53,7 +53,7 @@ export function queuedRows(sessions: Sessions): SessionInfo[] {
       doing: null,
       usage: null,
       need: shown ? needFrom(shown) : null,
-      whenReady: null,
+      whenReady: task.whenReady && { ...task.whenReady },
       queued: {
         position: index + 1,
         after: after && (names.get(after.id) ?? after.name),

@@ -11,7 +11,7 @@ import { checkPermission } from '../rpc/permissions.ts';
 import { absentRequest } from '../rpc/request.ts';
 import type { Request, Services } from '../services.ts';
 import type { Session } from '../sessions/session.ts';
-import { type Order, readyMergeOf } from './orders.ts';
+import { ORDER_LOST, type Order, readyMergeOf } from './orders.ts';
 import { isAtWork, readReadiness } from './signs.ts';
 
 /** How often a merge may fail. Each but the last costs a turn of the agent's. */
@@ -126,7 +126,7 @@ export class Lander {
     const { kind } = readiness;
     const reason = 'reason' in readiness ? readiness.reason : null;
     if (reason && (kind === 'over' || (kind === 'interrupted' && order?.hasSeenTurn))) this.giveUp(session, reason);
-    else if (!order) this.giveUp(session, 'A crash or a shutdown came first.');
+    else if (!order) this.giveUp(session, ORDER_LOST);
     else if (kind === 'finished') await this.merge(session, order, attempt);
     else if (reason) this.hold(session, reason);
     else readyOrders.update(session, { state: 'waiting', reason });
@@ -138,7 +138,7 @@ export class Lander {
     const { whenReady, unseenSince } = session.record;
     const isNews = whenReady?.state !== 'held' && unseenSince !== null;
     readyOrders.update(session, { state: 'held', reason });
-    if (isNews) for (const merge of readyMergeOf(session)) alerts.tell(session, describeReadyMerge(merge));
+    if (isNews) for (const merge of readyMergeOf(session.record)) alerts.tell(session, describeReadyMerge(merge));
   }
 
   private async merge(session: Session, order: Order, attempt: Attempt): Promise<void> {

@@ -4,6 +4,7 @@ import { isPending } from '../../protocol/describe-ready.ts';
 import type { MergeOptions } from '../../protocol/methods/landing.ts';
 import type { ReadyMerge } from '../../protocol/methods/ready.ts';
 import type { WhenReady } from '../../protocol/sessions.ts';
+import type { QueuedTask } from '../backlog/records.ts';
 import type { Notes } from '../panes/notes.ts';
 import type { Terminals } from '../panes/terminals.ts';
 import type { CallerFacts } from '../rpc/caller.ts';
@@ -21,11 +22,14 @@ export interface Order {
   hasSeenTurn?: boolean;
 }
 
-export function readyMergeOf({ record: { name, whenReady } }: Session): ReadyMerge[] {
+export const ORDER_LOST = 'A crash or a shutdown came first.';
+
+/** For a session's record, or a queued task. */
+export function readyMergeOf({ name, whenReady }: Pick<QueuedTask, 'name' | 'whenReady'>): ReadyMerge[] {
   return whenReady ? [{ name, ...whenReady }] : [];
 }
 
-/** The merges that wait for their sessions to be ready. How each stands is in its session's record. */
+/** The merges that wait for their sessions to be ready. How each stands is in its session's record, or its queued task. */
 export class ReadyOrders extends EventEmitter<{ placed: [Session]; withdrawn: [Session] }> {
   private readonly notes: Notes<unknown>;
 
@@ -60,6 +64,21 @@ export class ReadyOrders extends EventEmitter<{ placed: [Session]; withdrawn: [S
     this.emit('placed', session);
   }
 
+  /** Returns false if it has left the backlog meanwhile. Its session will have the same id, and so finds the order. */
+  async placeAhead(task: QueuedTask, order: Order): Promise<boolean> {
+    const { queued } = this.sessions;
+    await this.terminals.address();
+    if (!queued.find(task.id)) return false;
+    task.whenReady = { state: 'waiting', reason: null, failures: 0 };
+    await Promise.all([this.notesOf(task.id).set('order', order), queued.save()]);
+    return true;
+  }
+
+  async withdrawAhead(tasks: QueuedTask[]): Promise<void> {
+    for (const task of tasks) task.whenReady = null;
+    if (tasks.length > 0) await this.sessions.queued.save();
+  }
+
   noteTurn(session: Session): void {
     const order = this.orderOf(session);
     if (order) void this.notesOf(session.record.id).set('order', { ...order, hasSeenTurn: true });
@@ -88,10 +107,17 @@ export class ReadyOrders extends EventEmitter<{ placed: [Session]; withdrawn: [S
     void this.sessions.save();
   }
 
-  /** Forgets those of sessions that have gone. */
+  /** Forgets those of sessions that have gone, and gives up on the queued tasks whose orders have. */
   tidy(): void {
-    for (const id of this.notes.parts)
-      if (!isPending(this.sessions.find(id)?.record.whenReady ?? null)) this.notesOf(id).forget();
+    const { queued } = this.sessions;
+    // An undo may bring back one that was dropped.
+    const ahead = [...queued.all, ...queued.dropped.map(({ task }) => task)].filter((task) =>
+      isPending(task.whenReady),
+    );
+    const wanted = new Set([...this.pending.map(({ record }) => record), ...ahead].map(({ id }) => id));
+    for (const id of this.notes.parts) if (!wanted.has(id)) this.notesOf(id).forget();
+    for (const task of ahead)
+      if (!this.notesOf(task.id).get('order')) task.whenReady = { state: 'gave-up', reason: ORDER_LOST, failures: 0 };
   }
 
   private notesOf(id: string): Notes<{ order: Order }> {

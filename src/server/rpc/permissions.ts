@@ -2,6 +2,7 @@ import { SpinneyError } from '../../base/errors.ts';
 import { isWithin } from '../../base/files.ts';
 import type { Method, Params } from '../../protocol/api.ts';
 import { type Permission, SIDE_EFFECTS } from '../../protocol/side-effects.ts';
+import type { QueuedTask } from '../backlog/records.ts';
 import { nestingOf } from '../create/plan.ts';
 import type { MergeQueue } from '../merge/merge-queue.ts';
 import type { Uses } from '../services.ts';
@@ -35,10 +36,18 @@ class Scope {
   merging(nameOrId: string, into?: string): Needs {
     const { sessions } = this;
     const session = sessions.find(nameOrId);
-    const target = into ?? session?.worktree?.target;
+    const task = sessions.queued.find(nameOrId);
+    const target = into ?? (task ? this.targetOf(task) : session?.worktree?.target);
     const staysInScope = sessions.all.some((each) => this.holds(each, true) && each.worktree?.branch === target);
-    const landing: Needs = session && !staysInScope ? [['merge', `merge into ${target ?? 'the target'}`]] : [];
+    const landing: Needs =
+      (session || task) && !staysInScope ? [['merge', `merge into ${target ?? 'the target'}`]] : [];
     return [...landing, ...this.steering(nameOrId, 'merge', true)];
+  }
+
+  /** A task that follows a session gets the target of that, wherever it was to be merged before. */
+  retargeting(nameOrId: string): Needs {
+    const task = this.sessions.queued.find(nameOrId);
+    return task?.whenReady ? [['merge', `change what the merge of ${task.name} will land`]] : [];
   }
 
   /** These items of the merge queue, or all that have yet to end. */
@@ -50,7 +59,8 @@ class Scope {
 
   /** That session, or all that are to be merged when they are ready. */
   waitingToLand(nameOrId?: string): Needs {
-    const all = this.sessions.all.flatMap(({ record }) => (record.whenReady ? record.id : []));
+    const holders = [...this.sessions.all.map(({ record }) => record), ...this.sessions.queued.all];
+    const all = holders.flatMap(({ id, whenReady }) => (whenReady ? id : []));
     return (nameOrId === undefined ? all : [nameOrId]).flatMap((id) => this.steering(id, 'cancel the merge of', true));
   }
 
@@ -62,6 +72,11 @@ class Scope {
   ownsPath(path: string): boolean {
     const there = this.sessions.all.filter(({ worktree }) => worktree && isWithin(path, worktree.path));
     return there.length === 0 || there.some((session) => this.holds(session, true));
+  }
+
+  /** Null if that is known only when it starts. */
+  private targetOf({ parent, after, params, target }: QueuedTask): string | null {
+    return after || params.from ? null : (this.sessions.find(parent ?? '')?.worktree?.branch ?? target);
   }
 
   private holds(session: Session, orItself: boolean): boolean {
@@ -99,6 +114,7 @@ const RULES: { [M in Method]?: (scope: Scope, params: Params<M>) => Needs } = {
   editQueued: (scope, { session, after }) => [
     ...scope.steering(session, 'edit'),
     ...scope.steering(after, 'commit the work of', true),
+    ...(after ? scope.retargeting(session) : []),
   ],
   moveQueued: steering('move'),
   startQueued: steering('start'),

@@ -28,7 +28,7 @@ const setAside = z.object({
   since: z.string(),
 });
 
-const whenReady = z.object({ state: z.enum(READY_STATES), reason: z.string().nullable(), failures: z.int() });
+export const whenReady = z.object({ state: z.enum(READY_STATES), reason: z.string().nullable(), failures: z.int() });
 
 /** What a check found of a session, and of which files on which commit of its target. */
 const checkMark = z.object({

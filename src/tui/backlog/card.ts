@@ -1,5 +1,6 @@
 // What stands in for the pane of a queued task while it has the focus.
 import { compact, upperFirst } from 'es-toolkit';
+import { describeLanding } from '../../protocol/describe-ready.ts';
 import type { QueuedDetails } from '../../protocol/methods/backlog.ts';
 import type { Run } from '../../protocol/screen.ts';
 import type { SessionInfo } from '../../protocol/sessions.ts';
@@ -30,7 +31,14 @@ export function describeTask(session: SessionInfo, details?: QueuedDetails): Spa
   const { agent, model, plan, queued, task, isolated } = session;
   const { colour = null } = lookOf(session);
   const origin = queued?.after ? `the work of ${queued.after}` : details?.from;
-  const facts = [agent, model, plan && 'plan mode', origin && `from ${origin}`, !isolated && 'no worktree'];
+  const facts = [
+    agent,
+    model,
+    plan && 'plan mode',
+    origin && `from ${origin}`,
+    !isolated && 'no worktree',
+    describeLanding(session),
+  ];
   const text = details ? (details.prompt ?? details.command?.join(' ')) : task;
   return [
     [[upperFirst(queued?.reason ?? ''), colour ? styled(colour, 'bold') : BOLD]],

@@ -66,7 +66,7 @@ function waitOf(session: SessionInfo, room: number): Word[] {
   const spare = room - widthOf(session.name) - 1;
   if (after) return [[fit(`after ${after}`, Math.max(spare, room - MIN_NAME_COLUMNS - 1)), DIM]];
   // As in "for a place".
-  const gist = reason.replace(/^Waits |\.( .*|$)/g, '');
+  const gist = reason.replace(/^Waits |[.:]( .*|$)/g, '');
   return spare >= MIN_REASON_COLUMNS ? [[fit(gist, spare), DIM]] : [];
 }
 

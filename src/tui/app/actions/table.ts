@@ -64,6 +64,7 @@ const ON_QUEUED: Actions = {
   review: { description: 'read its whole prompt', run: onRow(openTask) },
   resume: { description: 'start it now, or the marked ones', run: onMarked(resumeMarked, startNow) },
   discard: { description: 'drop it, or the marked ones', run: onMarked(discardMarked, drop) },
+  whenReady: { description: 'merge it when ready, or call that off', run: onRow(toggleWhenReady) },
   resizeUp: { description: 'move it one place earlier', run: onRow(moveBy(-1)) },
   resizeDown: { description: 'move it one place later', run: onRow(moveBy(1)) },
   swapBack: { description: 'move it to the front of the backlog', run: onRow(moveBy(Number.NEGATIVE_INFINITY)) },

@@ -116,7 +116,7 @@ export function describeWork(session: SessionInfo): Span[] {
   const rivals = [...(conflictsWithTarget ? [target] : []), ...conflictsWith];
   const counts = describeCounts(session) || (session.dirty ? 'uncommitted changes' : 'no changes');
   const clash: Span = [rivals.length > 0 ? ` · conflicts with ${rivals.join(', ')}` : '', styled('red')];
-  return isolated && session.dirty !== null
+  return isolated && !session.queued && session.dirty !== null
     ? [[`${session.branch ?? 'Its worktree'} → ${target} · ${counts}`, DIM], clash]
     : [];
 }
