@@ -52,8 +52,11 @@ export const PARAMS = {
   /** Starts `sessions` events. */
   attach: method().returns<Overview & { layout: SavedLayout }>(),
   saveLayout: method({ layout }).returns<null>(),
-  /** Ends this client's calls that are waiting for a hook, a check or a copy. Each then fails as `interrupted`. */
-  cancel: method().returns<{ cancelled: number }>(),
+  /**
+   * Ends this client's calls that are waiting for a hook, a check or a copy, or `only` the one that was given this `id`.
+   * Each then fails as `interrupted`.
+   */
+  cancel: method({ only: z.string().optional() }).returns<{ cancelled: number }>(),
   /** Does nothing, unless it is refused. */
   mayStopServer: method().returns<null>(),
   ...SESSION_METHODS,

@@ -39,6 +39,32 @@ test('Ctrl+c in that pane takes the session back', async ({ box, open }) => {
   expectNoWorktrees(box);
 });
 
+test('Ctrl+c in that pane leaves another that is being made', async ({ box, open }) => {
+  const letGo = holdCheckouts(box);
+  const ui = await open();
+  for (const place of [1, 2]) {
+    ui.press('n');
+    await ui.sees('New session');
+    ui.type(KEY.enter);
+    await ui.sees(`┏ ${place} `);
+  }
+  ui.type('\x03');
+  await ui.sees('was cancelled');
+  letGo();
+  await eventually(async () => expect(await box.sessions()).toMatchObject([{ name: expect.stringMatching(/^amber/) }]));
+});
+
+test('a fork has a pane before it has files too', async ({ box, open }) => {
+  await box.run('new', 'first', '--', 'sh');
+  const letGo = holdCheckouts(box);
+  const ui = await open();
+  ui.press('f');
+  await ui.sees('┏ 2 first-2');
+  ui.type(`: > typed${KEY.enter}`);
+  letGo();
+  await eventually(() => expect(box.has(box.in('first-2', 'typed'))).toBe(true));
+});
+
 test("the server's death takes that pane away, and the worktree with it", async ({ box, open }) => {
   const letGo = holdCheckouts(box);
   const ui = await open();

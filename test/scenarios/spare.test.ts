@@ -1,6 +1,8 @@
-import { statSync } from 'node:fs';
+import { readdirSync, statSync, utimesSync } from 'node:fs';
 import { expect } from 'vitest';
 import { eventually } from '../support/eventually.ts';
+import { projectWith } from '../support/projects.ts';
+import type { Sandbox } from '../support/sandbox.ts';
 import { filesIn, test } from '../support/scenario.ts';
 import { inodeOf, readySpare, SPARE, spares, withSpare } from '../support/spare.ts';
 
@@ -37,14 +39,20 @@ test.concurrent('a session that was the spare comes back whole from the trash', 
   expect(filesIn(box.in('second'))).toEqual(files);
 });
 
-test.concurrent.for([
-  ['a new session', ['new', 'second', '--', 'cat'], ''],
-  ['a fork', ['fork', 'first', 'second'], '.spinney/worktrees/first/'],
-] as const)('what %s copies is older than its sources, though it was built after the spare', async (row, { box }) => {
-  const [, command, builtIn] = row;
-  if (!builtIn) box.write('.worktreeinclude', 'notes/\n');
+const NEW = ['new', 'second', '--', 'cat'];
+const copyNotes = (box: Sandbox): string => `cp -Rp '${box.repo}/notes' .`;
+
+test.concurrent.for<[string, string[], (box: Sandbox) => unknown]>([
+  ['.worktreeinclude', NEW, (box) => box.write('.worktreeinclude', 'notes/\n')],
+  ['setupCommand', NEW, (box) => box.settings({ spare: true, setupCommand: copyNotes(box) })],
+  ['a post-checkout hook', NEW, (box) => box.hook('post-checkout', copyNotes(box))],
+  ['a fork', ['fork', 'first', 'second'], (box) => box.write(box.in('first', 'notes/app.out'), 'built\n')],
+])('what %s copies is older than the sources, though it was built after the spare', async (row, { box }) => {
+  const [, command, arrange] = row;
   const spare = await withSpare(box);
-  box.write(`${builtIn}notes/app.out`, 'built\n');
+  box.write('notes/app.out', 'built\n');
+  box.allow('cp');
+  arrange(box);
   await box.run(...command);
   await box.until('running', 'second');
   expect(inodeOf(box.in('second'))).toBe(spare);
@@ -75,4 +83,13 @@ test.concurrent('a spare expires', async ({ box }) => {
   box.write(`${SPARE}/../spare.json`, JSON.stringify({ ...record, fromMs: record.fromMs - 4 * 24 * 3600 * 1000 }));
   await box.run('resume', 'first');
   await eventually(() => expect(spares(box)).toEqual([]));
+});
+
+test.concurrent("another project's server deletes a spare that has expired", async ({ box }) => {
+  await withSpare(box);
+  await box.run('server', 'stop');
+  const longAgo = new Date(Date.now() - 4 * 24 * 3600 * 1000);
+  utimesSync(`${box.repo}/.git/spinney/spare`, longAgo, longAgo);
+  await projectWith(box, 'blog', 'post');
+  await eventually(() => expect(readdirSync(`${box.repo}/.git/spinney`).join()).not.toContain('spare'));
 });

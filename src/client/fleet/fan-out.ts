@@ -84,9 +84,14 @@ export async function cancelAcross(
 }
 
 /** Only a host that is connected can have a call of this client's under way. */
-export async function cancelEverywhere({ local, connections }: Hosts): Promise<Results['cancel']> {
+export async function cancelEverywhere(
+  { local, connections }: Hosts,
+  params: Params<'cancel'>,
+): Promise<Results['cancel']> {
   const clients = [local, ...connections.flatMap(({ client }) => client ?? [])];
-  const answers = await Promise.all(clients.map((client) => client.call('cancel', {}).catch(() => ({ cancelled: 0 }))));
+  const answers = await Promise.all(
+    clients.map((client) => client.call('cancel', params).catch(() => ({ cancelled: 0 }))),
+  );
   return { cancelled: sumBy(answers, ({ cancelled }) => cancelled) };
 }
 

@@ -96,10 +96,11 @@ export class Router {
       this.combined = new CombinedView(hosts);
       return this.combined.attach();
     }
-    if (method === 'cancel') return cancelEverywhere(hosts);
+    if (method === 'cancel') return cancelEverywhere(hosts, params as Params<'cancel'>);
     if (method === 'list') return listAcross(hosts);
     if (method === 'happenings' && !combined) return happeningsAcross(hosts);
-    if (isBareUndo(method, params)) return requireLastUndoableHere(hosts).then(() => local.call(method, params));
+    if (isBareUndo(method, params))
+      return requireLastUndoableHere(hosts).then(() => local.call('undo', params as Params<'undo'>));
     const names = namesIn(params);
     if (names.every((name) => hostOf(name) === null)) return combined?.gather(method, params);
     if (method === 'wait') return waitAcross(hosts, params as Params<'wait'>);

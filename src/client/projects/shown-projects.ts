@@ -77,7 +77,7 @@ export class ShownProjects extends Projects {
     if (method === 'attach') return this.attach();
     if (method === 'queue') return this.gatherQueue(params as Params<'queue'>);
     if (method === 'cancelQueue') return this.askAll(method).then(() => this.queues.state);
-    if (method === 'cancel') return this.cancelAll();
+    if (method === 'cancel') return this.cancelAll(params as Params<'cancel'>);
     if (method === 'history') return this.gatherHistory();
     if (method === 'happenings')
       return this.askAll(method, this.recentProjects).then((answers) => oldestFirst([...answers.values()]));
@@ -173,8 +173,8 @@ export class ShownProjects extends Projects {
   private async askAll<M extends Method>(
     method: M,
     others = this.others.all.filter(({ client }) => client),
+    params = {} as Params<M>,
   ): Promise<Map<string | null, Results[M]>> {
-    const params = {} as Params<M>;
     const briefly = (answer: Promise<Results[M]>): Promise<Results[M] | undefined> =>
       others.length === 0 ? answer : within(GATHER_MS, answer).catch(() => undefined);
     const asked = [this.own.call(method, params), ...others.map((each) => each.call(method, params))].map(briefly);
@@ -189,8 +189,9 @@ export class ShownProjects extends Projects {
     return this.queues.state;
   }
 
-  private async cancelAll(): Promise<Results['cancel']> {
-    return { cancelled: sumBy([...(await this.askAll('cancel')).values()], ({ cancelled }) => cancelled) };
+  private async cancelAll(params: Params<'cancel'>): Promise<Results['cancel']> {
+    const answers = await this.askAll('cancel', undefined, params);
+    return { cancelled: sumBy([...answers.values()], ({ cancelled }) => cancelled) };
   }
 
   private async gatherHistory(): Promise<Results['history']> {

@@ -14,14 +14,16 @@ import type { CollectResult } from './landing.ts';
 const MAX_TURN_WAIT_SECONDS = 3600;
 const MAX_WAIT_SECONDS = 2_000_000;
 
+/** The id to give a new session, for a client that wants to know its pane before the answer. One in use is passed over. */
+const wishedId = z
+  .string()
+  .regex(/^[0-9a-f]{10}$/)
+  .optional();
+
 export const SESSION_METHODS = {
   list: method().returns<{ sessions: SessionInfo[] }>(),
   new: method({
-    /** The id to give it, for a client that wants to know its pane before the answer. One that is in use is passed over. */
-    id: z
-      .string()
-      .regex(/^[0-9a-f]{10}$/)
-      .optional(),
+    id: wishedId,
     name: text.optional(),
     agent: text.optional(),
     model: model.optional(),
@@ -53,7 +55,7 @@ export const SESSION_METHODS = {
     size: size.optional(),
   }).returns<SessionInfo>(),
   /** With no point, from its files and conversation as they are now. */
-  fork: method({ session, name: text.optional(), ...point }).returns<SessionInfo>(),
+  fork: method({ session, id: wishedId, name: text.optional(), ...point }).returns<SessionInfo>(),
   /** Answers with the split that runs the dev server of its checkout, which it starts unless that `wasRunning`. */
   dev: method({ session, size: size.optional() }).returns<SessionInfo & { wasRunning: boolean }>(),
   rename: method({ session, name: text }).returns<SessionInfo>(),

@@ -15,7 +15,7 @@ import { printable, shortId } from '../../base/text.ts';
 import type { Settings } from '../../config/settings.ts';
 import { requireTrust } from '../../config/trust.ts';
 import type { Size } from '../../protocol/api.ts';
-import { createWorktree, rollBackWorktree } from '../../worktree/create/create.ts';
+import { createWorktree, type Fill, rollBackWorktree } from '../../worktree/create/create.ts';
 import { candidateNames, numbered } from '../../worktree/create/names.ts';
 import { chooseWorktreeDir } from '../../worktree/create/placement.ts';
 import type { StartPoint } from '../../worktree/create/start-point.ts';
@@ -105,12 +105,12 @@ export class Launcher {
     const { place, settings } = plan;
     const name = await this.chooseNameFor(repository, plan);
     const worktreeId = place.start ? newId() : (place.worktree?.id ?? null);
-    const wished = id && !this.sessions.isIdInUse(id) && { id };
-    const session = this.sessions.draft({ ...wished, ...plan.record, name, worktreeId });
-    const made = place.start && (await this.makeWorktree(repository, session, { ...settings, ...place }, options));
+    const session = this.draft({ ...plan.record, name, worktreeId }, id);
+    const order = place.start && { ...settings, ...place };
+    const worktree = order && (await this.makeWorktree(repository, session, order, options));
+    const made = worktree && (await startIn(repository.project, worktree, order));
     await this.startDraft(caller, session, { ...options, ...made });
     const { record } = session;
-    const worktree = made?.newWorktree;
     // Setup may yet make that folder.
     const isSetUp = worktree && !isNonGit(worktree) && session.state === 'running';
     const hooks = isSetUp && (await missingHooksFolder(caller.repository.git, worktree.path));
@@ -122,12 +122,13 @@ export class Launcher {
     return session;
   }
 
-  /** Starts a new session, and only then lets others work on it. */
-  start(caller: Caller, record: NewSession, start: Start): Promise<Session> {
-    return this.startDraft(caller, this.sessions.draft(record), start);
+  /** `id` is a wish. */
+  draft(record: NewSession, id?: string): Session {
+    return this.sessions.draft({ ...(id && !this.sessions.isIdInUse(id) && { id }), ...record });
   }
 
-  private async startDraft(caller: Caller, session: Session, start: Start): Promise<Session> {
+  /** Starts a new session, and only then lets others work on it. */
+  async startDraft(caller: Caller, session: Session, start: Start): Promise<Session> {
     try {
       await this.startProgram(caller, session, start);
     } catch (error) {
@@ -173,35 +174,29 @@ export class Launcher {
   }
 
   /** The draft's row and pane are shown meanwhile, and go again if it fails. */
-  private async makeWorktree(repository: Repository, session: Session, order: Order, given: Start): Promise<Start> {
+  async makeWorktree(
+    repository: Repository,
+    session: Session,
+    order: Order,
+    given: Start & { fill?: Fill },
+  ): Promise<Worktree> {
     const { name, worktreeId } = session.record;
-    const { commit, difference, source } = order.start;
+    const { source } = order.start;
     const notice = `Making the worktree${source && ` from ${printable(source)}`}…\n`;
     // If the pane cannot be opened, the start of its program will say why.
     const opening = session.open({ size: given.size, notice }).then(
       () => this.sessions.announce(session, order.branchPrefix + name),
       () => {},
     );
-    let newWorktree: Worktree;
     try {
       await given.task?.notes.set('worktree', name);
-      newWorktree = await createWorktree(repository, { ...order, name, id: worktreeId ?? undefined });
+      const worktree = await createWorktree(repository, { ...order, name, id: worktreeId ?? undefined }, given.fill);
+      await opening;
+      return worktree;
     } catch (error) {
       await opening.then(() => this.sessions.abandon(session));
       throw error;
     }
-    await opening;
-    // A client may have resized the pane by now.
-    const made = { newWorktree, size: undefined };
-    if (newWorktree.hooked) return made;
-    const detail = [shortId(commit), difference].filter(Boolean).join(', ');
-    const isElsewhere = !isWithin(newWorktree.path, order.worktreeDir);
-    const why = isElsewhere ? await explainPlace(repository.project, order).catch(() => '') : '';
-    return {
-      ...made,
-      isUntouched: !newWorktree.ranHook,
-      announcement: `${name} starts from ${source} (${detail}).${why}`,
-    };
   }
 
   private async startProgram(caller: Caller, session: Session, start: Start): Promise<void> {
@@ -318,6 +313,19 @@ function environmentFor({ repository, env: callersEnv }: Caller, { worktree, rec
     const order = { adapt, cwd, warn, signal: pane?.signal };
     return worktree ? worktreeEnvironment(repository, worktree, order) : adapt(callersEnv);
   };
+}
+
+/** How a session starts in the worktree that has just been made for it. */
+async function startIn(project: Project, newWorktree: Worktree, order: Order): Promise<Start> {
+  // A client may have resized the pane by now.
+  const made = { newWorktree, size: undefined };
+  if (newWorktree.hooked) return made;
+  const { commit, difference, source } = order.start;
+  const detail = [shortId(commit), difference].filter(Boolean).join(', ');
+  const isElsewhere = !isWithin(newWorktree.path, order.worktreeDir);
+  const why = isElsewhere ? await explainPlace(project, order).catch(() => '') : '';
+  const announcement = `${newWorktree.name} starts from ${source} (${detail}).${why}`;
+  return { ...made, isUntouched: !newWorktree.ranHook, announcement };
 }
 
 /** The first time, why worktrees do not lie where they usually do. It joins another notice, since the UI shows one at a time. */

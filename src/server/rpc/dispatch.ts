@@ -82,7 +82,9 @@ function runnerOf(services: Services, request: Request, { method, params }: Call
   const parsed = parseParams(known, params);
   const handle = (allowed: Request): unknown =>
     request.passphrases.around(allowed, known, (withTerminal) =>
-      services.cancellations.around(withTerminal, known, (cancellable) => handler(services, cancellable, parsed)),
+      services.cancellations.around(withTerminal, known, parsed, (cancellable) =>
+        handler(services, cancellable, parsed),
+      ),
     );
   return (asked) => checkPermission(services, asked, known, parsed)?.then(() => handle(asked)) ?? handle(asked);
 }

@@ -8,7 +8,9 @@ import type { Handler } from '../services.ts';
 import { isAnyAgent } from './agent-callers.ts';
 import { checkPermission, checkPermissionOnHost } from './permissions.ts';
 
-export const cancel: Handler<'cancel'> = ({ cancellations }, request) => ({ cancelled: cancellations.cancel(request) });
+export const cancel: Handler<'cancel'> = ({ cancellations }, request, { only }) => ({
+  cancelled: cancellations.cancel(request, only),
+});
 
 export const recall: Handler<'recall'> = async ({ idempotentCalls }, request, { once, heard }) => {
   const answer = idempotentCalls.recall(request, once, heard);

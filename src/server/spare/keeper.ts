@@ -1,4 +1,4 @@
-import { dirname, join } from 'node:path';
+import { basename, dirname, join } from 'node:path';
 import { setTimeout as delay } from 'node:timers/promises';
 import { unbound } from '../../base/environment.ts';
 import { exists, listIfPresent } from '../../base/files.ts';
@@ -18,6 +18,7 @@ import type { KeptInstalls } from '../installs/kept-installs.ts';
 import type { Log } from '../process/log.ts';
 import { repeat, until } from '../process/waiting.ts';
 import type { Sessions } from '../sessions/sessions.ts';
+import { deleteAbandoned } from './abandoned.ts';
 import { Chores } from './chores.ts';
 
 /** With fewer files it was a filter or a busy machine that took the time, and a spare would not help. */
@@ -56,8 +57,15 @@ export class SpareKeeper {
   }
 
   start(): void {
-    this.review(this.repository);
-    repeat(REVIEW_EVERY_MS, async () => this.review(this.repository));
+    const { repository } = this;
+    const reviewAll = async (): Promise<void> => {
+      this.review(repository);
+      this.forCheckout.add((signal) =>
+        deleteAbandoned(MAX_UNUSED_MS, (path) => deleteSlowly(repository.env, signal)(dirname(path), [basename(path)])),
+      );
+    };
+    void reviewAll();
+    repeat(REVIEW_EVERY_MS, reviewAll);
   }
 
   /** Resolves once its programs have ended. What they leave is deleted by the next server. */
@@ -130,10 +138,7 @@ export class SpareKeeper {
     const madeMs = (await readSpare(readySpare(project)))?.fromMs ?? 0;
     const isExpired = Date.now() - madeMs > MAX_UNUSED_MS;
     if (!spare || isExpired || (await isNearlyFull(project.stateDir))) await dropSpare(project);
-    await deleteLeftovers(project, async (folder, names) => {
-      const { exitCode } = await inBackground(env, signal)(['rm', '-rf', '--', ...names], folder);
-      if (exitCode !== 0) await deleteAll(folder, names);
-    });
+    await deleteLeftovers(project, deleteSlowly(env, signal));
   }
 
   /** One that was the spare counts, or there would be one only for every other session. */
@@ -153,6 +158,13 @@ export class SpareKeeper {
     }
     await delay(Math.max(0, this.lastStartMs + HEAD_START_MS - Date.now()), undefined, { signal });
   }
+}
+
+function deleteSlowly(env: NodeJS.ProcessEnv, signal: AbortSignal): typeof deleteAll {
+  return async (folder, names) => {
+    const { exitCode } = await inBackground(env, signal)(['rm', '-rf', '--', ...names], folder);
+    if (exitCode !== 0) await deleteAll(folder, names);
+  };
 }
 
 function inBackground(env: NodeJS.ProcessEnv, signal: AbortSignal): RunProgram {

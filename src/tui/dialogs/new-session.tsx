@@ -1,11 +1,10 @@
 import { type ReactElement, useState } from 'react';
 import { type ErrorReport, reportOf } from '../../base/errors.ts';
-import { newId } from '../../base/ids.ts';
 import { plural } from '../../base/text.ts';
 import type { CallOptions } from '../../client/client.ts';
 import type { Params } from '../../protocol/api.ts';
 import { describePlace } from '../../protocol/host-names.ts';
-import { arrivalOf } from '../app/arrival.ts';
+import { openNewSession } from '../app/arrival.ts';
 import { joinPrompts } from '../app/saved-state.ts';
 import { focusedSession, isOutside, type UiState } from '../app/state.ts';
 import type { Ui } from '../app/ui.ts';
@@ -159,11 +158,8 @@ function NewSessionDialog({ ui, sent, refusal }: NewSessionProps): ReactElement 
 const ROW_AT_FAULT: Record<string, FormRow> = { 'bad-name': 'name', 'name-taken': 'name', 'unsupported-mode': 'agent' };
 
 async function startNow(ui: Ui, params: Params<'new'>, place: CallOptions): Promise<void> {
-  const id = newId();
   const sent = { text: params.prompt ?? '', isFirst: true };
-  const creating = ui.whileSending(sent, ui.client.call('new', { ...params, id }, place));
-  await ui.openPane('Starting…', arrivalOf(ui, id, creating));
-  await creating;
+  await openNewSession(ui, 'Starting…', (id) => ui.whileSending(sent, ui.client.call('new', { ...params, id }, place)));
 }
 
 async function submit(ui: Ui, form: NewSessionForm): Promise<void> {

@@ -29,6 +29,7 @@ import type { StartPoint } from './start-point.ts';
 export interface Placement extends WorktreeDirSettings {
   branchPrefix: string;
   spare?: boolean | 'auto';
+  setupCommand?: string;
 }
 
 /** Returns a test that says what stands in the way of a worktree with a given name. */
@@ -63,16 +64,18 @@ interface CreateOptions extends Placement {
   id?: string;
 }
 
+/** Puts more in a worktree than its commit's files. */
+export type Fill = (worktree: Worktree) => Promise<void>;
+
+/** Gives a fork its name, and calls `createWorktree`. Call it with the lock held. */
+export type CreateFork<T> = (start: CreateOptions['start'], fill: Fill) => Promise<T>;
+
 /**
  * Makes a worktree on a new branch with no upstream, or has the user's hook make one. `fill` runs before it counts as
  * made: if that fails, or git does, or the user cancels, or the server dies, the worktree is rolled back. Only the
  * making of its branch and its folder holds the lock.
  */
-export async function createWorktree(
-  repository: Repository,
-  options: CreateOptions,
-  fill?: (worktree: Worktree) => Promise<void>,
-): Promise<Worktree> {
+export async function createWorktree(repository: Repository, options: CreateOptions, fill?: Fill): Promise<Worktree> {
   const { project, store, locks, signal } = repository;
   const { name, start, noSetup, id = newId() } = options;
   await locks.claim(id);
@@ -97,7 +100,7 @@ export async function createWorktree(
   try {
     const worktree = made ?? (await addWorktree(repository, planned));
     await locks.unlocked(async () => {
-      if (!made) await checkOut(repository, worktree, options.spare !== false);
+      if (!made) await checkOut(repository, worktree, options, fill !== undefined);
       if (made && start.isExact) await advanceTo(repository, made, start.commit);
       await fill?.(worktree);
     });
@@ -135,10 +138,17 @@ async function addWorktree({ project, git, locks, signal }: Repository, planned:
   return worktree;
 }
 
-async function checkOut(repository: Repository, worktree: Worktree, mayUseSpare: boolean): Promise<void> {
+async function checkOut(
+  repository: Repository,
+  worktree: Worktree,
+  placement: Placement,
+  isFilled: boolean,
+): Promise<void> {
   const { project, git, signal } = repository;
-  const [settings] = await Promise.all([
+  const [settings, hasHookFile, hasIncludes] = await Promise.all([
     readConfig(git, `^checkout\\.workers$|${HOOK_KEYS}`),
+    exists(join(hooksFolder(project), 'post-checkout')),
+    exists(join(project.root, '.worktreeinclude')),
     linkGitCryptKeys(project, worktree),
   ]);
   const [workers, hookSettings] = partition(settings, ([key]) => key === 'checkout.workers');
@@ -147,14 +157,18 @@ async function checkOut(repository: Repository, worktree: Worktree, mayUseSpare:
   const there = git.at(worktree.path);
   const reset = [...parallel, ...there.withoutOwnHooks, 'reset', '--hard', '--quiet', '--no-recurse-submodules'];
   const writeFiles = (): Promise<GitResult> => there.attempt(reset, { runsHooks: true, signal });
-  const spareFromMs = mayUseSpare ? await fillFromSpare(repository, worktree, writeFiles) : undefined;
+  const mayHaveHook = hasHookFile || hookSettings.length > 0;
+  // Make would take an output that was built after the spare for up to date.
+  const mayGetOutputs = isFilled || mayHaveHook || hasIncludes || !!placement.setupCommand;
+  const spareFromMs = placement.spare
+    ? await fillFromSpare(repository, worktree, writeFiles, mayGetOutputs)
+    : undefined;
   const fromMs = spareFromMs ?? Date.now();
   if (!spareFromMs) requireDone(await writeFiles(), worktree);
   worktree.checkedOut = { ...writtenSince(fromMs), ...(spareFromMs && { wasSpare: true }) };
   await forgetEnvrcs(repository, worktree);
 
-  if (hookSettings.length > 0 || (await exists(join(hooksFolder(project), 'post-checkout'))))
-    await runPostCheckout(repository, worktree);
+  if (mayHaveHook) await runPostCheckout(repository, worktree);
 }
 
 /** Only if the main checkout has that hook: no one was asked about one that came with the branch. */

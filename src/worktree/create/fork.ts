@@ -14,7 +14,6 @@ import { sortIgnored } from '../remove/caches.ts';
 import type { Repository } from '../repository.ts';
 import { inheritCopies } from '../setup/copies.ts';
 import { broughtTo } from '../setup/links.ts';
-import { ageCopies } from '../spare/age-copies.ts';
 import { type ThoroughSnapshot, thoroughSnapshotOf } from '../status/worktree-snapshot.ts';
 import {
   adminDir,
@@ -24,7 +23,7 @@ import {
   withIndexCopy,
 } from '../store/admin-folder.ts';
 import type { Worktree } from '../store/records.ts';
-import { createWorktree, type Placement } from './create.ts';
+import type { CreateFork } from './create.ts';
 import type { StartPoint } from './start-point.ts';
 
 const MAX_READINGS = 10;
@@ -35,19 +34,14 @@ type Reading = { snapshot: ThoroughSnapshot; indexFile: Buffer };
 
 /**
  * Makes a worktree with all of the original's work: its commits, index, edits, untracked and ignored files, and
- * submodules. The original is only read. `chooseName` is called with the lock held.
+ * submodules. The original is only read.
  */
-export async function forkWorktree(
-  repository: Repository,
-  original: Worktree,
-  placement: Placement,
-  chooseName: () => Promise<string>,
-): Promise<Worktree> {
+export async function forkWorktree<T>(repository: Repository, original: Worktree, create: CreateFork<T>): Promise<T> {
   const { project, git, locks, signal } = repository;
   await requireGitWorktree(project, original, 'fork');
   const { snapshot, indexFile } = await locks.unlocked(() => readOriginal(repository, original));
   const start = startOfFork(original, snapshot.head, snapshot.history.bounds);
-  return createWorktree(repository, { ...placement, name: await chooseName(), start }, async (fork) => {
+  return create(start, async (fork) => {
     await inheritRecord(repository, original, fork);
     await inheritCopies(repository, original, fork);
     await copyFiles(repository, snapshot, original, fork);
@@ -153,16 +147,14 @@ async function copyFiles(
   const { edited, untracked, ignored } = work.changes;
   const { borrowed } = await broughtTo(original);
   const edits = edited.filter(({ submodule }) => !submodule);
-  const ignoredCopies = (await ignoredWork(git, work, original)).map(withoutSlash);
   const wanted = [
     ...pathsOf(edits.filter(({ deleted }) => !deleted)),
     ...(await byFolder(git.at(original.path), untracked, [...ignored, ...borrowed])),
     ...(await filteredSince(git.at(original.path), original.checkedOut?.toMs)),
-    ...ignoredCopies,
+    ...(await ignoredWork(git, work, original)).map(withoutSlash),
   ];
   // All removals first, parents before children: a folder may have become a link, or a link a folder.
   await deleteAll(to, pathsOf(edits).sort());
   await deleteEmptyFolders(to, uniq(pathsOf(edits).flatMap(foldersOf)));
   await copyAll(original.path, to, uniq(wanted), signal);
-  await ageCopies(fork, ignoredCopies);
 }

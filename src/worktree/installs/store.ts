@@ -35,6 +35,10 @@ export interface KeptInstall extends Contents {
   usedAtMs: number;
 }
 
+export function installsFolder({ stateDir }: Project): string {
+  return join(stateDir, 'installs');
+}
+
 /** A project's kept installs on the disk. */
 export class InstallStore {
   private readonly path: string;
@@ -42,8 +46,8 @@ export class InstallStore {
   private readonly inUse: string[] = [];
   private readonly madeHere = new Set<string>();
 
-  constructor({ stateDir }: Project) {
-    this.path = join(stateDir, 'installs');
+  constructor(project: Project) {
+    this.path = installsFolder(project);
   }
 
   async find(key: string): Promise<KeptInstall | undefined> {

@@ -7,6 +7,7 @@ import { describeEditors, hasEnded, type SessionInfo } from '../../../protocol/s
 import { resumeBacklogs } from '../../backlog/actions.ts';
 import { confirm, itemsOf } from '../../dialogs/confirm.tsx';
 import { lookOf } from '../../widgets/state-look.ts';
+import { openNewSession } from '../arrival.ts';
 import { interruptedSessions, pausedTasks } from '../state.ts';
 import type { Ui } from '../ui.ts';
 import { sayNotStarted } from './action.ts';
@@ -16,8 +17,14 @@ const RESUMING = { doing: 'Resuming', done: 'Resumed', verb: 'resume' };
 const STARTING = { doing: 'Starting', done: 'Started', verb: 'start' };
 
 /** As it is now, or at a point in its past. `place` is the words for that. */
-export async function fork(ui: Ui, { id, name }: SessionInfo, at?: { point: Point; place: string }): Promise<void> {
-  const forked = await ui.openPane(`Forking ${name}…`, ui.client.call('fork', { session: id, ...at?.point }));
+export async function fork(
+  ui: Ui,
+  { id: session, name }: SessionInfo,
+  at?: { point: Point; place: string },
+): Promise<void> {
+  const forked = await openNewSession(ui, `Forking ${name}…`, (id) =>
+    ui.client.call('fork', { session, id, ...at?.point }),
+  );
   ui.say(`Forked ${name}${at ? ` at ${at.place}` : ''} into ${forked.name}.`);
 }
 

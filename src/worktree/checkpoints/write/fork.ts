@@ -5,7 +5,7 @@ import { SpinneyError } from '../../../base/errors.ts';
 import { newId } from '../../../base/ids.ts';
 import type { LeftOut } from '../../../git/snapshot/left-out.ts';
 import { copyAll } from '../../../os/bulk-files.ts';
-import { createWorktree, type Placement } from '../../create/create.ts';
+import type { CreateFork } from '../../create/create.ts';
 import { inheritRecord, startOfFork } from '../../create/fork.ts';
 import { relocator } from '../../environment/relocate.ts';
 import type { Repository } from '../../repository.ts';
@@ -35,14 +35,13 @@ async function adoptEditedCopies(
   await updateWorktree(repository, fork, { copies, brought: union(fork.brought, Object.keys(original.copies)) });
 }
 
-/** Makes a worktree as a checkpoint has it, and does not touch the original. `chooseName` is called with the lock held. */
-export function forkAtCheckpoint(
+/** Makes a worktree as a checkpoint has it, and does not touch the original. */
+export function forkAtCheckpoint<T>(
   repository: Repository,
   { worktree: original, storage }: Timeline,
   checkpoint: Checkpoint,
-  placement: Placement,
-  chooseName: () => Promise<string>,
-): Promise<{ worktree: Worktree; leftOut: LeftOut[] }> {
+  create: CreateFork<T>,
+): Promise<{ created: T; leftOut: LeftOut[] }> {
   const { project, git, locks, signal } = repository;
   return storage.withObjects(async (store) => {
     const saved = await storage.load(checkpoint.manifest);
@@ -62,17 +61,13 @@ export function forkAtCheckpoint(
     const from: Manifest = { git: cleanStateAt(head), submodules: [], files: [], changes: [], leftOut: [], caches: [] };
     let leftOut: LeftOut[] = [];
     const start = startOfFork(original, head, history.bounds);
-    const worktree = await createWorktree(
-      repository,
-      { ...placement, name: await chooseName(), start },
-      async (fork) => {
-        await inheritRecord(repository, original, fork);
-        if (to.submodules.length > 0)
-          await copyAll(adminDir(project, original), adminDir(project, fork), ['modules'], signal);
-        leftOut = await applyManifest(repository, fork, store, { from, to });
-        await adoptEditedCopies(repository, original, fork, to);
-      },
-    );
-    return { worktree, leftOut };
+    const created = await create(start, async (fork) => {
+      await inheritRecord(repository, original, fork);
+      if (to.submodules.length > 0)
+        await copyAll(adminDir(project, original), adminDir(project, fork), ['modules'], signal);
+      leftOut = await applyManifest(repository, fork, store, { from, to });
+      await adoptEditedCopies(repository, original, fork, to);
+    });
+    return { created, leftOut };
   });
 }
