@@ -125,6 +125,18 @@ test('it does not merge a task that the user has set to work again', async ({ bo
   expect(await statesIn(box)).toEqual(['a running']);
 });
 
+test("an agent's swarm merges nothing into the target once that agent has gone", async ({ box }) => {
+  const env = { SPINNEY_SESSION_ID: (await box.idle('agent')).id };
+  const command = box.attempt(['swarm', swarmFile(box, [task('a', `${WAIT}; true`)]), '--merge'], { env });
+  await waiting(box);
+  box.write(box.in('agent', 'own.txt'), 'own\n');
+  await box.run('merge', 'agent');
+  letGo(box);
+  const { stderr } = await command;
+  expect([box.has('a.txt'), await statesIn(box)]).toEqual([false, ['a exited']]);
+  expect(stderr).toContain('To merge the work yourself: spinney merge a');
+});
+
 test('a file that partly failed does the rest, from where the target is now, and then starts afresh', async ({
   box,
 }) => {

@@ -24,7 +24,8 @@ export async function withEditedText(
     await use(edited.replaceAll('\r\n', '\n').trimEnd());
   } catch (error) {
     const report = reportOf(error);
-    throw errorFrom({ ...report, message: `${report.message} Your text is in ${path}.` });
+    const hint = report.code === 'editor-failed' ? 'Name another in $VISUAL or $EDITOR.' : report.hint;
+    throw errorFrom({ ...report, message: `${report.message} Your text is in ${path}.`, hint });
   }
   await rm(folder, { recursive: true });
 }

@@ -45,7 +45,7 @@ function backAtWork({ plan: { name } }: SwarmTask): SpinneyError {
 export async function mergeTasks(
   services: Uses<'sessions' | 'merges'>,
   caller: Caller,
-  { mergeTries }: SwarmRecord,
+  { mergeTries, isForParent }: SwarmRecord,
   tasks: SwarmTask[],
 ): Promise<QueueItem[]> {
   const [busy, ready] = partition(tasks, (task) => isBackAtWork(services, task));
@@ -56,6 +56,11 @@ export async function mergeTasks(
     if (mergeTries > MAX_TRIES) {
       const message = `The server ended during each of ${MAX_TRIES} tries to merge the swarm's tasks. No work is lost.`;
       throw new SpinneyError('cut-off', message, 'Merge them one at a time, with "spinney merge".');
+    }
+    // Its tasks have that session's target by now, and no one is left whose permission could be checked.
+    if (isForParent && !caller.session()) {
+      const hint = `To merge the work yourself: spinney merge ${ready.map(({ plan }) => plan.name).join(' ')}`;
+      throw new SpinneyError('parent-gone', 'The session that started the swarm is gone, so nothing was merged.', hint);
     }
     await checkPermission(services, caller, 'mergeAll', { sessions: ids });
     caller.repository.signal?.throwIfAborted();
