@@ -25,7 +25,7 @@ import type { SharedFiles } from '../project/shared-files.ts';
 import { codeOf, requireTrustedCode } from '../project/trusted-code.ts';
 import type { Caller } from '../rpc/caller.ts';
 import type { PassedChecks } from './passed-checks.ts';
-import { programRunner } from './run-program.ts';
+import { NICENESS, programRunner } from './run-program.ts';
 import type { ScratchPool } from './scratch-pool.ts';
 
 /** Set for all that runs in the scratch worktree, which is how its daemons are found. */
@@ -198,7 +198,8 @@ export class CheckRunner {
     return async (command, cwd, variables) => {
       const env = await this.environmentIn(scratch);
       const strays = straysIn(project, scratch.path);
-      const run = programRunner({ env, signal, onOutput: print, strays, isBackground });
+      const niceness = isBackground ? NICENESS.lowest : undefined;
+      const run = programRunner({ env, signal, onOutput: print, strays, niceness });
       return this.services.shared.during(scratch, () => run(command, cwd, variables), this.printLine);
     };
   }

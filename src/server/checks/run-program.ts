@@ -17,12 +17,13 @@ const OUTPUT_GRACE_MS = 1000;
 /** One pipe for both streams keeps their lines in order. The command arrives as arguments, never as shell text. */
 const ONE_STREAM = ['-c', 'exec "$@" 2>&1', 'sh'];
 /** Linux shares the processor between Unix sessions first, so there the new session needs a priority of its own. */
-const ONE_STREAM_AT_LOW_PRIORITY = [
+const ONE_STREAM_WITH_NICENESS = [
   '-c',
   // A check must not fail because `nice` is not on the PATH.
-  'echo 19 >/proc/self/autogroup; exec $(command -pv nice && printf %s -n19) "$@" 2>&1',
-  'sh',
+  'echo "$0" >/proc/self/autogroup; exec $(command -pv nice && printf %s "-n$0") "$@" 2>&1',
 ];
+/** On a busy machine, the first gets about a tenth of an ordinary program's share, and the second next to nothing. */
+export const NICENESS = { low: 10, lowest: 19 };
 /** Only the end of a chatty program's output is kept. */
 const MAX_CHARS = 100_000;
 const MAX_LINE_CHARS = 1000;
@@ -34,15 +35,15 @@ interface RunnerOptions {
   signal: AbortSignal;
   onOutput?(text: string): void;
   strays?: Strays;
-  /** It gets only the processor time that nothing else wants. */
-  isBackground?: boolean;
+  niceness?: number;
 }
 
 /** Runs programs with no terminal and no input. When one is over, so is its Unix session, and any `strays`. */
-export function programRunner({ env, signal, onOutput, strays, isBackground }: RunnerOptions): RunProgram {
+export function programRunner({ env, signal, onOutput, strays, niceness }: RunnerOptions): RunProgram {
   return async (command, cwd, variables) => {
     signal.throwIfAborted();
-    const child = spawn('/bin/sh', [...(isBackground ? ONE_STREAM_AT_LOW_PRIORITY : ONE_STREAM), ...command], {
+    const wrapper = niceness ? [...ONE_STREAM_WITH_NICENESS, `${niceness}`] : ONE_STREAM;
+    const child = spawn('/bin/sh', [...wrapper, ...command], {
       cwd,
       env: { ...env, ...variables, [IN_HOOK_VARIABLE]: '1' },
       stdio: ['ignore', 'pipe', 'ignore'],

@@ -9,7 +9,7 @@ import { isNearlyFull } from '../../os/disk-room.ts';
 import { findInputs, type Inputs, type InstallOrder } from '../../worktree/installs/inputs.ts';
 import { type Contents, InstallStore, type KeptInstall } from '../../worktree/installs/store.ts';
 import { type Builder, buildInstall } from '../../worktree/installs/workshop.ts';
-import { programRunner } from '../checks/run-program.ts';
+import { NICENESS, programRunner } from '../checks/run-program.ts';
 import type { Log } from '../process/log.ts';
 import { unlessAborted } from '../process/waiting.ts';
 import type { Caller } from '../rpc/caller.ts';
@@ -179,7 +179,8 @@ export class KeptInstalls {
     const { key } = inputs;
     const aborter = new AbortController();
     const signal = AbortSignal.any([aborter.signal, AbortSignal.timeout(BUILD_TIMEOUT_MS)]);
-    const runnerWith: Builder['runnerWith'] = (env) => programRunner({ env, signal, isBackground });
+    const niceness = isBackground ? NICENESS.low : undefined;
+    const runnerWith: Builder['runnerWith'] = (env) => programRunner({ env, signal, niceness });
     const make = async (): Promise<void> => {
       replaced?.aborter.abort();
       await replaced?.done;

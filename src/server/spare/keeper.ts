@@ -13,7 +13,7 @@ import { canReach, makeSpare } from '../../worktree/spare/make.ts';
 import { deleteLeftovers, dropSpare, readSpare, readySpare, sparesFolder } from '../../worktree/spare/store.ts';
 import { adminDir } from '../../worktree/store/admin-folder.ts';
 import type { Worktree } from '../../worktree/store/records.ts';
-import { programRunner } from '../checks/run-program.ts';
+import { NICENESS, programRunner } from '../checks/run-program.ts';
 import type { KeptInstalls } from '../installs/kept-installs.ts';
 import type { Log } from '../process/log.ts';
 import { repeat, until } from '../process/waiting.ts';
@@ -168,5 +168,5 @@ function deleteSlowly(env: NodeJS.ProcessEnv, signal: AbortSignal): typeof delet
 }
 
 function inBackground(env: NodeJS.ProcessEnv, signal: AbortSignal): RunProgram {
-  return programRunner({ env: unbound(env), signal, isBackground: true });
+  return programRunner({ env: unbound(env), signal, niceness: NICENESS.low });
 }
