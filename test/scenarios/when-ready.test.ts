@@ -155,3 +155,21 @@ test('an agent may not have itself merged when ready unless it may merge', async
   await work.turn('spinney merge work --when-ready > "$HOME/said" 2>&1');
   expect(box.read(join(box.home, 'said'))).toContain('may not merge into main');
 });
+
+test("a child's merge into its parent does not become one into the target when the parent has gone", async ({
+  box,
+}) => {
+  const env = { SPINNEY_SESSION_ID: (await box.idle('parent')).id };
+  await box.attempt(['new', 'child', '--', 'sh', '-c', 'read -r line; echo > child.txt'], { env });
+  await box.attempt(['merge', 'child', '--when-ready'], { env });
+  box.write(box.in('parent', 'own.txt'), 'own\n');
+  await box.run('merge', 'parent');
+
+  await box.run('send', 'child', 'go');
+
+  const { stdout } = await box.attempt(['queue', 'child', '--wait']);
+  expect([box.has('child.txt'), stdout]).toEqual([
+    false,
+    expect.stringContaining('The agent that asked for it is gone'),
+  ]);
+});

@@ -148,6 +148,9 @@ export class Lander {
     const { signal } = attempt.aborter;
     const asker = cancelledBy(absentRequest(services, order.caller), signal);
     attempt.isMerging = true;
+    // Its children have its own target by now, and it may have had no permission to merge into that.
+    if (order.caller.asker && !asker.session() && !(await asker.settings()).agentsMay?.includes('merge'))
+      return this.giveUp(session, 'The agent that asked for it is gone.');
     // The user may have taken that permission back.
     await checkPermission(services, asker, 'mergeWhenReady', { ...order.options, session: id });
     if (signal.aborted) return;
