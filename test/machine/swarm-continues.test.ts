@@ -137,6 +137,17 @@ test("an agent's swarm merges nothing into the target once that agent has gone",
   expect(stderr).toContain('To merge the work yourself: spinney merge a');
 });
 
+test('a task does not start from work that the user has discarded meanwhile', async ({ box }) => {
+  const file = swarmFile(box, [task('a'), task('b', `${WAIT}; true`), task('c', 'true', { needs: ['a', 'b'] })]);
+  const { read } = start(box, 'swarm', file, '--jobs', '1', '--merge');
+  await waiting(box);
+  await box.run('discard', 'a', '--yes');
+  letGo(box);
+  const { stderr } = await read();
+  expect([box.has('a.txt'), startsIn(box)]).toEqual([false, ['a', 'b']]);
+  expect(stderr).toContain('c needs the work of a, which was discarded.');
+});
+
 test('a file that partly failed does the rest, from where the target is now, and then starts afresh', async ({
   box,
 }) => {

@@ -14,6 +14,7 @@ import { chooseStart, startPointFor } from '../../create/plan.ts';
 import { requireTrustedCode } from '../../project/trusted-code.ts';
 import type { Caller } from '../../rpc/caller.ts';
 import type { Uses } from '../../services.ts';
+import { standingOf } from './standing.ts';
 import { type SwarmRecord, type SwarmTask, taskNamed } from './swarm-list.ts';
 
 export class StartPoints {
@@ -57,6 +58,10 @@ export class StartPoints {
     for (const name of plan.needs) {
       const need = taskNamed(this.record, name);
       if (need?.report?.status !== 'succeeded') continue;
+      if (await this.wasDiscarded(caller, need)) {
+        const message = `${plan.name} needs the work of ${name}, which was discarded.`;
+        throw new SpinneyError('after-gone', message, "Run the swarm's file again, which does both.");
+      }
       if (!need.work && !this.reading.has(need)) this.reading.set(need, this.passOnLate(caller, need));
       await this.reading.get(need)?.finally(() => this.reading.delete(need));
       const { work = [] } = need;
@@ -68,6 +73,12 @@ export class StartPoints {
         });
     }
     return given;
+  }
+
+  private async wasDiscarded({ repository }: Caller, task: SwarmTask): Promise<boolean> {
+    const { sessions } = this.services;
+    if (!task.report?.files.length || sessions.find(task.id)) return false;
+    return standingOf(sessions, await repository.store.everything(), task) === 'undone';
   }
 
   /** For a task of an earlier run. The user may have added to its work since, or merged it and gone on from there. */
