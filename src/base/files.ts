@@ -22,8 +22,13 @@ export function statIfPresent(path: string): Promise<Stats | undefined> {
   return orAbsent(lstat(asBytes(path)));
 }
 
+export interface Span {
+  fromMs: number;
+  toMs: number;
+}
+
 /** The times that files written since `fromMs` can bear. `Date.now()` rounds down, and their stamps do not. */
-export function writtenSince(fromMs: number): { fromMs: number; toMs: number } {
+export function writtenSince(fromMs: number): Span {
   return { fromMs, toMs: Date.now() + 1 };
 }
 

@@ -5,7 +5,7 @@ import { setImmediate } from 'node:timers/promises';
 import { uniq } from 'es-toolkit';
 import { asBytes } from '../base/bytes.ts';
 import { SpinneyError, unlessFailing } from '../base/errors.ts';
-import { exists, orAbsent } from '../base/files.ts';
+import { exists, orAbsent, type Span } from '../base/files.ts';
 import { nonEmptyLines } from '../base/text.ts';
 import { type RunResult, run } from './run.ts';
 
@@ -86,29 +86,32 @@ export async function findFilesHolding(
 }
 
 /**
- * The files under `top` that were last changed before or after a span of time. It uses two files in `spare`, a folder
+ * The files under `top` that were last changed in none of these spans of time. It uses a few files in `scratch`, a folder
  * on the same disk. Undefined if it cannot tell, as where the disk keeps only whole seconds.
  */
-export async function findChangedOutside(
-  top: string,
-  [fromMs, toMs]: [number, number],
-  spare: string,
-): Promise<string[] | undefined> {
-  const [from, to] = [join(spare, 'from'), join(spare, 'to')];
+export async function findChangedOutside(top: string, spans: Span[], scratch: string): Promise<string[] | undefined> {
+  const times = spans.flatMap(({ fromMs, toMs }) => [fromMs, toMs]);
+  const markOf = (ms: number): string => join(scratch, `at-${ms}`);
   try {
-    for (const [mark, ms] of [
-      [from, fromMs],
-      [to, toMs],
-    ] as const) {
-      await writeFile(mark, '');
-      await utimes(mark, ms / 1000, ms / 1000);
-      if (Math.abs((await stat(mark)).mtimeMs - ms) > 1) return undefined;
+    for (const ms of times) {
+      await writeFile(markOf(ms), '');
+      await utimes(markOf(ms), ms / 1000, ms / 1000);
+      if (Math.abs((await stat(markOf(ms))).mtimeMs - ms) > 1) return undefined;
     }
-    const test = ['!', '-type', 'd', '(', '-cnewer', to, '-o', '!', '-cnewer', from, ')'];
-    const { code, stdout } = await runTool(['find', '.', ...test, '-print0'], { cwd: top });
+    const tests = spans.flatMap(({ fromMs, toMs }) => [
+      '(',
+      '-cnewer',
+      markOf(toMs),
+      '-o',
+      '!',
+      '-cnewer',
+      markOf(fromMs),
+      ')',
+    ]);
+    const { code, stdout } = await runTool(['find', '.', '!', '-type', 'd', ...tests, '-print0'], { cwd: top });
     return code === 0 ? pathsIn(stdout) : undefined;
   } finally {
-    await Promise.all([from, to].map((mark) => rm(mark, { force: true })));
+    await Promise.all(times.map((ms) => rm(markOf(ms), { force: true })));
   }
 }
 

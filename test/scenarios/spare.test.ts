@@ -39,6 +39,22 @@ test.concurrent('a session that was the spare comes back whole from the trash', 
   expect(filesIn(box.in('second'))).toEqual(files);
 });
 
+test.concurrent('the trash keeps a folder that was moved in, though it was written after the spare', async ({
+  box,
+}) => {
+  box.allow('mv');
+  box.write('.gitattributes', 'lib.txt filter=strip\n');
+  box.git('config', 'filter.strip.clean', "sed '/^output/d'");
+  box.commit('Strip outputs');
+  await withSpare(box);
+  const notebook = `${box.read('src/lib.txt')}output\n`;
+  box.write('../src/lib.txt', notebook);
+  await box.ran('second', `echo more >> app.txt; rm -r src; mv '${box.folder}/src' .; git add src`);
+  await box.run('discard', 'second', '--yes');
+  await box.run('undo');
+  expect(box.read(box.in('second', 'src/lib.txt'))).toBe(notebook);
+});
+
 const NEW = ['new', 'second', '--', 'cat'];
 const copyNotes = (box: Sandbox): string => `cp -Rp '${box.repo}/notes' .`;
 

@@ -143,8 +143,8 @@ export class SpareKeeper {
 
   /** One that was the spare counts, or there would be one only for every other session. */
   private async wasSlow(worktree: Worktree): Promise<boolean> {
-    const { fromMs = 0, toMs = 0, wasSpare } = worktree.checkedOut ?? {};
-    if (!wasSpare && toMs - fromMs < SLOW_CHECKOUT.ms) return false;
+    const { fromMs = 0, toMs = 0, spare } = worktree.checkedOut ?? {};
+    if (!spare && toMs - fromMs < SLOW_CHECKOUT.ms) return false;
     return (await countEntries(join(adminDir(this.repository.project, worktree), 'index'))) >= SLOW_CHECKOUT.files;
   }
 

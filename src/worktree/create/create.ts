@@ -160,12 +160,10 @@ async function checkOut(
   const mayHaveHook = hasHookFile || hookSettings.length > 0;
   // Make would take an output that was built after the spare for up to date.
   const mayGetOutputs = isFilled || mayHaveHook || hasIncludes || !!placement.setupCommand;
-  const spareFromMs = placement.spare
-    ? await fillFromSpare(repository, worktree, writeFiles, mayGetOutputs)
-    : undefined;
-  const fromMs = spareFromMs ?? Date.now();
-  if (!spareFromMs) requireDone(await writeFiles(), worktree);
-  worktree.checkedOut = { ...writtenSince(fromMs), ...(spareFromMs && { wasSpare: true }) };
+  const fromMs = Date.now();
+  const spare = placement.spare ? await fillFromSpare(repository, worktree, writeFiles, mayGetOutputs) : undefined;
+  if (!spare) requireDone(await writeFiles(), worktree);
+  worktree.checkedOut = { ...writtenSince(fromMs), ...(spare && { spare }) };
   await forgetEnvrcs(repository, worktree);
 
   if (mayHaveHook) await runPostCheckout(repository, worktree);

@@ -1,7 +1,7 @@
 import { readFile, rename, rm, stat, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { without } from 'es-toolkit';
-import { listIfPresent } from '../../base/files.ts';
+import { listIfPresent, type Span } from '../../base/files.ts';
 import type { Git, GitResult } from '../../git/git.ts';
 import { deleteAll } from '../../os/bulk-files.ts';
 import { run } from '../../os/run.ts';
@@ -12,20 +12,19 @@ import { checkoutConditions } from './conditions.ts';
 import { readSpare, type SpareFolder, takeSpare } from './store.ts';
 
 /**
- * Gives a worktree that has no files yet those of the spare, which `reset` then brings to its commit. Returns when their
- * checkout began. At any doubt that the result equals a fresh checkout, it leaves the worktree empty.
+ * Gives a worktree that has no files yet those of the spare, which `reset` then brings to its commit. Returns when they
+ * were written. At any doubt that the result equals a fresh checkout, it leaves the worktree empty.
  */
 export async function fillFromSpare(
   repository: Repository,
   worktree: Worktree,
   reset: () => Promise<GitResult>,
   needsFreshTimes: boolean,
-): Promise<number | undefined> {
-  const claimedMs = Date.now();
-  const madeMs = await claimSpare(repository, worktree);
-  if (!madeMs) return undefined;
+): Promise<Span | undefined> {
+  const written = await claimSpare(repository, worktree);
+  if (!written) return undefined;
   const isReady = !needsFreshTimes || (await renewTimes(repository, worktree));
-  if (isReady && (await reset()).exitCode === 0) return needsFreshTimes ? claimedMs : madeMs;
+  if (isReady && (await reset()).exitCode === 0) return written;
   repository.signal?.throwIfAborted();
   await deleteAll(worktree.path, without(await listIfPresent(worktree.path), '.git'));
   await rm(indexOf(repository, worktree), { force: true });
@@ -44,7 +43,7 @@ function indexOf({ project }: Repository, worktree: Worktree): string {
   return join(adminDir(project, worktree), 'index');
 }
 
-function claimSpare(repository: Repository, worktree: Worktree): Promise<number | undefined> {
+function claimSpare(repository: Repository, worktree: Worktree): Promise<Span | undefined> {
   const { project } = repository;
   const git = repository.git.at(worktree.path);
   return takeSpare(project, async (spare) => {
@@ -57,9 +56,10 @@ function claimSpare(repository: Repository, worktree: Worktree): Promise<number 
       isUntouched(spare),
     ];
     if (!(await Promise.all(tests.map((test) => test.catch(() => false)))).every(Boolean)) return undefined;
+    const toMs = Math.ceil((await stat(spare.record)).mtimeMs) + 1;
     if (!(await moveFiles(spare.files, worktree.path))) return undefined;
     await rename(spare.index, indexOf(repository, worktree));
-    return record.fromMs;
+    return { fromMs: record.fromMs, toMs };
   });
 }
 

@@ -3,6 +3,7 @@ import * as z from 'zod';
 
 /** Ids become parts of paths and ref names. */
 const id = z.string().regex(/^[0-9a-f]+$/);
+const span = z.object({ fromMs: z.number(), toMs: z.number() });
 
 /** The last time that a child's work was merged into its parent's files. All but `into` are commits. */
 export const collection = z.looseObject({
@@ -39,8 +40,8 @@ export const worktreeRecord = z.looseObject({
   landedAs: z.array(id).default([]),
   /** Its last push: its HEAD then, and what the remote got, which may be a copy. */
   pushed: z.object({ head: id, commit: id }).optional(),
-  /** From when until when git wrote its files. */
-  checkedOut: z.object({ fromMs: z.number(), toMs: z.number(), wasSpare: z.boolean().optional() }).optional(),
+  /** From when until when git wrote its files, and those that it got from the `spare`. */
+  checkedOut: span.extend({ spare: span.optional() }).optional(),
   /** A post-checkout hook has run in it, and may have made files. */
   ranHook: z.boolean().optional(),
   /** Its folder under `<common dir>/worktrees`, which git names as it likes. Null until git has made it. */

@@ -1,6 +1,6 @@
 import type { Stats } from 'node:fs';
 import { basename, dirname } from 'node:path';
-import { sumBy } from 'es-toolkit';
+import { compact, sumBy } from 'es-toolkit';
 import { withinAny } from '../../../base/files.ts';
 import { rawIdsOf } from '../../../git/blobs.ts';
 import { readConfig } from '../../../git/config.ts';
@@ -47,8 +47,12 @@ export async function unconverted(git: Git, paths: string[]): Promise<Set<string
  */
 export async function findUnchanged(git: Git, checkout: TrashedCheckout): Promise<string[]> {
   const { index, differences, own, checkedOut } = checkout;
-  const span = checkedOut && ([checkedOut.fromMs - CLOCK_LAG_MS, checkedOut.toMs] satisfies [number, number]);
-  const outside = span && (await findChangedOutside(git.cwd, span, dirname(git.cwd)));
+  // Not the time between the two: a file that is moved here with its folder keeps its change time.
+  const spans = compact([checkedOut, checkedOut?.spare]).map(({ fromMs, toMs }) => ({
+    fromMs: fromMs - CLOCK_LAG_MS,
+    toMs,
+  }));
+  const outside = checkedOut && (await findChangedOutside(git.cwd, spans, dirname(git.cwd)));
   const gone = differences.filter(({ status }) => status !== 'M');
   const excluded = new Set([...pathsOf(gone), ...pathsOf(index.marked), ...index.submodules]);
   const touched = new Set([...own, ...pathsOf(differences), ...(outside ?? [])]);
