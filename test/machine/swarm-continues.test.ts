@@ -125,6 +125,18 @@ test('it does not merge a task that the user has set to work again', async ({ bo
   expect(await statesIn(box)).toEqual(['a running']);
 });
 
+test('a task does not start from the half-written files of one that the user has set to work again', async ({
+  box,
+}) => {
+  const again = task('a', 'if [ -e a.txt ]; then echo > half.txt; read -r line; fi');
+  await box.run('swarm', swarmFile(box, [again]));
+  await box.run('resume', 'a');
+  await eventually(() => expect(box.has(box.in('a', 'half.txt'))).toBe(true));
+  const { stderr } = await box.attempt(['swarm', swarmFile(box, [again, task('b', 'true', { needs: 'a' })])]);
+  expect(startsIn(box)).toEqual(['a', 'a']);
+  expect(stderr).toContain('b needs the work of a, which is at work again.');
+});
+
 test("an agent's swarm merges nothing into the target once that agent has gone", async ({ box }) => {
   const env = { SPINNEY_SESSION_ID: (await box.idle('agent')).id };
   const command = box.attempt(['swarm', swarmFile(box, [task('a', `${WAIT}; true`)]), '--merge'], { env });

@@ -3,10 +3,10 @@
 import { partition } from 'es-toolkit';
 import { reportOf, SpinneyError } from '../../../base/errors.ts';
 import type { QueueItem } from '../../../protocol/methods/landing.ts';
-import { isAtWork } from '../../ready/signs.ts';
 import type { Caller } from '../../rpc/caller.ts';
 import { checkPermission } from '../../rpc/permissions.ts';
 import type { Uses } from '../../services.ts';
+import { isBackAtWork } from './standing.ts';
 import type { SwarmRecord, SwarmTask } from './swarm-list.ts';
 
 /** A merge that has seen this many servers die may be what kills them. */
@@ -30,12 +30,6 @@ function refused({ id, plan: { name } }: SwarmTask, error: unknown): QueueItem {
   return { id, session: id, name, options: {}, asked: false, earlier: false, ...ending };
 }
 
-/** It has been resumed since it succeeded, so its files may be half written. */
-function isBackAtWork({ sessions }: Uses<'sessions'>, { id }: SwarmTask): boolean {
-  const session = sessions.find(id);
-  return !!session && (isAtWork(sessions, session) || session.state === 'running');
-}
-
 function backAtWork({ plan: { name } }: SwarmTask): SpinneyError {
   const hint = `To merge it when it has finished: spinney merge ${name} --when-ready`;
   return new SpinneyError('running', `${name} is at work again, so the swarm did not merge it.`, hint);
@@ -48,7 +42,7 @@ export async function mergeTasks(
   { mergeTries, isForParent }: SwarmRecord,
   tasks: SwarmTask[],
 ): Promise<QueueItem[]> {
-  const [busy, ready] = partition(tasks, (task) => isBackAtWork(services, task));
+  const [busy, ready] = partition(tasks, (task) => isBackAtWork(services.sessions, task));
   const leftOut = busy.map((task) => refused(task, backAtWork(task)));
   const ids = ready.map(({ id }) => id);
   if (ids.length === 0) return leftOut;

@@ -1,4 +1,5 @@
 import type { JournalEntry } from '../../../worktree/store/records.ts';
+import { isAtWork } from '../../ready/signs.ts';
 import type { Sessions } from '../../sessions/sessions.ts';
 import type { Standing } from './continuation.ts';
 import type { SwarmTask } from './swarm-list.ts';
@@ -17,4 +18,10 @@ export function standingOf(sessions: Sessions, journal: JournalEntry[], task: Sw
   if (cause === 'merge' || own.some(({ kind }) => kind === 'merge')) return 'landed';
   if (!hasSucceeded || cause === 'discard') return 'undone';
   return report.files.length > 0 || landing ? 'landed' : 'unchanged';
+}
+
+/** It has been resumed since it succeeded, so its files may be half written. */
+export function isBackAtWork(sessions: Sessions, { id }: SwarmTask): boolean {
+  const session = sessions.find(id);
+  return !!session && (isAtWork(sessions, session) || session.state === 'running');
 }

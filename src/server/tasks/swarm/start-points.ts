@@ -14,7 +14,7 @@ import { chooseStart, startPointFor } from '../../create/plan.ts';
 import { requireTrustedCode } from '../../project/trusted-code.ts';
 import type { Caller } from '../../rpc/caller.ts';
 import type { Uses } from '../../services.ts';
-import { standingOf } from './standing.ts';
+import { isBackAtWork, standingOf } from './standing.ts';
 import { type SwarmRecord, type SwarmTask, taskNamed } from './swarm-list.ts';
 
 export class StartPoints {
@@ -61,6 +61,10 @@ export class StartPoints {
       if (await this.wasDiscarded(caller, need)) {
         const message = `${plan.name} needs the work of ${name}, which was discarded.`;
         throw new SpinneyError('after-gone', message, "Run the swarm's file again, which does both.");
+      }
+      if (!need.work && isBackAtWork(this.services.sessions, need)) {
+        const message = `${plan.name} needs the work of ${name}, which is at work again.`;
+        throw new SpinneyError('running', message, "When that has finished, run the swarm's file again.");
       }
       if (!need.work && !this.reading.has(need)) this.reading.set(need, this.passOnLate(caller, need));
       await this.reading.get(need)?.finally(() => this.reading.delete(need));
