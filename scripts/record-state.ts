@@ -8,11 +8,13 @@ import { connectIfRunning } from '../src/client/project-server.ts';
 import { fromSaved, toSaved } from '../src/tui/app/saved-state.ts';
 import { locateProject } from '../src/worktree/project/locate.ts';
 import { eventually } from '../test/support/eventually.ts';
+import { WAIT, waiting } from '../test/support/landing.ts';
 import { Puppet } from '../test/support/puppet.ts';
 import { Sandbox } from '../test/support/sandbox.ts';
 import { sh } from '../test/support/setting-up.ts';
 import { Sshd } from '../test/support/sshd.ts';
 import { record } from '../test/support/stored.ts';
+import { start } from '../test/support/tasks.ts';
 
 async function startAgent(box: Sandbox): Promise<void> {
   Puppet.install(box, 'claude');
@@ -130,6 +132,24 @@ async function callServer(box: Sandbox): Promise<void> {
   client.close();
 }
 
+/** A swarm that a power cut has left with one task done, one cut off and one waiting. */
+async function cutOffSwarm(box: Sandbox): Promise<void> {
+  const tasks = [
+    { name: 'done', command: 'echo Done; echo 1 >> done.txt' },
+    { name: 'half', command: `echo try >> half.txt; ${WAIT}`, needs: 'done' },
+    { name: 'rest', command: 'cat done.txt half.txt > rest.txt', needs: 'half' },
+  ];
+  box.write('notes/tasks.json', JSON.stringify({ tasks }));
+  const { child, read } = start(box, 'swarm', 'notes/tasks.json', '--merge');
+  await waiting(box);
+  child.kill('SIGKILL');
+  await read();
+  await box.cutPower();
+  // So that no server's claim or socket is on record.
+  await box.run('ls');
+  await eventually(async () => ok(!(await box.servers()).project));
+}
+
 const box = new Sandbox();
 const sshd = await Sshd.start(box);
 try {
@@ -152,6 +172,7 @@ try {
   await sshd.add();
   await box.run('new', 'far', '--host', 'box', '--', 'cat');
   await box.run('server', 'stop');
+  await cutOffSwarm(box);
   writeFileSync(process.argv[2], record(box, sshd.remote));
 } finally {
   await sshd.dispose();
