@@ -4,7 +4,7 @@ import { expect } from 'vitest';
 import { connectIfRunning } from '../../src/client/project-server.ts';
 import { fromSaved } from '../../src/tui/app/saved-state.ts';
 import { eventually } from '../support/eventually.ts';
-import { collectAllGarbage, reviewed } from '../support/landing.ts';
+import { collectAllGarbage, letGo, reviewed } from '../support/landing.ts';
 import { Puppet } from '../support/puppet.ts';
 import { test } from '../support/scenario.ts';
 import { restore } from '../support/stored.ts';
@@ -14,6 +14,7 @@ import { restore } from '../support/stored.ts';
 const WITH_CHECKPOINTS = '73ff142.json';
 const WITH_INBOX = '8b04b86.json';
 const WITH_STACKS = '1d58879.json';
+const WITH_BACKLOG = '41ae569.json';
 
 test('what format 1 stored opens whole: sessions, screens, trust, trash and journal', async ({ box }) => {
   restore(box, new URL('format-1.json', import.meta.url));
@@ -153,6 +154,25 @@ test('stored checks, a merge that waited and a stack open whole', async ({ box }
   await box.run('undo', entries.find(({ name }) => name === 'right').id);
   expect(Object.keys(JSON.parse(box.read('package.json')).dependencies)).toEqual(['left']);
   expect(readdirSync(join(box.repo, '.git/spinney')).join()).not.toContain('damaged');
+});
+
+test('a stored backlog opens whole, with the task that was dropped', async ({ box }) => {
+  restore(box, new URL(WITH_BACKLOG, import.meta.url));
+  const { entries } = await box.json('history');
+  await box.run('undo', entries.find(({ name }) => name === 'dropped').id);
+  const tasks = await Promise.all(['next', 'last', 'dropped'].map((name) => box.json('edit', name, '--show')));
+  expect(tasks).toMatchObject([
+    { after: 'waiter', agent: 'claude', model: 'opus', prompt: 'Go on' },
+    { after: 'next', command: ['cat'] },
+    { after: 'next', command: ['cat'] },
+  ]);
+});
+
+test('a stored swarm goes on from where it was cut off, and merges', async ({ box }) => {
+  restore(box, new URL(WITH_BACKLOG, import.meta.url));
+  letGo(box);
+  const { tasks } = JSON.parse((await box.attempt(['swarm', 'notes/tasks.json', '--json'])).stdout);
+  expect([tasks[0].stdout, box.read('rest.txt')]).toEqual(['Done\n', '1\ntry\ntry\n']);
 });
 
 test('a session from before there were checkpoints gets them, and can be rewound', async ({ box }) => {
