@@ -23,13 +23,6 @@ test.concurrent('a spare is no session, branch or worktree, and has no local fil
   expect(filesIn(`${box.repo}/${SPARE}`)).toEqual(committed);
 });
 
-test.concurrent('the post-checkout hook runs once for each session, and never for a spare', async ({ box }) => {
-  box.hook('post-checkout', `pwd >> '${box.folder}/ran'`);
-  await withSpare(box);
-  await box.idle('second');
-  expect(box.read('../ran')).toBe(`${box.in('first')}\n${box.in('second')}\n`);
-});
-
 test.concurrent('a session that was the spare comes back whole from the trash', async ({ box }) => {
   await withSpare(box);
   await box.ran('second', 'echo more >> app.txt');
@@ -58,20 +51,20 @@ test.concurrent('the trash keeps a folder that was moved in, though it was writt
 const NEW = ['new', 'second', '--', 'cat'];
 const copyNotes = (box: Sandbox): string => `cp -Rp '${box.repo}/notes' .`;
 
-test.concurrent.for<[string, string[], (box: Sandbox) => unknown]>([
-  ['.worktreeinclude', NEW, (box) => box.write('.worktreeinclude', 'notes/\n')],
-  ['setupCommand', NEW, (box) => box.settings({ spare: true, setupCommand: copyNotes(box) })],
-  ['a post-checkout hook', NEW, (box) => box.hook('post-checkout', copyNotes(box))],
-  ['a fork', ['fork', 'first', 'second'], (box) => box.write(box.in('first', 'notes/app.out'), 'built\n')],
+test.concurrent.for<[string, string[], boolean, (box: Sandbox) => unknown]>([
+  ['.worktreeinclude', NEW, true, (box) => box.write('.worktreeinclude', 'notes/\n')],
+  ['setupCommand', NEW, false, (box) => box.settings({ spare: true, setupCommand: copyNotes(box) })],
+  ['a post-checkout hook', NEW, false, (box) => box.hook('post-checkout', copyNotes(box))],
+  ['a fork', ['fork', 'first', 'second'], true, (box) => box.write(box.in('first', 'notes/app.out'), 'built\n')],
 ])('what %s copies is older than the sources, though it was built after the spare', async (row, { box }) => {
-  const [, command, arrange] = row;
+  const [, command, usesSpare, arrange] = row;
   const spare = await withSpare(box);
   box.write('notes/app.out', 'built\n');
   box.allow('cp');
   arrange(box);
   await box.run(...command);
   await box.until('running', 'second');
-  expect(inodeOf(box.in('second'))).toBe(spare);
+  expect(inodeOf(box.in('second')) === spare).toBe(usesSpare);
   const timeOf = (file: string): number => statSync(box.in('second', file)).mtimeMs;
   expect(timeOf('notes/app.out')).toBeLessThan(timeOf('app.txt'));
 });

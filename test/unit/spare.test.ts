@@ -13,7 +13,7 @@ import { filesIn, need, stateOf, test } from '../support/scenario.ts';
 import { inodeOf, SPARE } from '../support/spare.ts';
 
 /** Makes a spare of HEAD. `create` then makes a worktree, checks it against git's own, and says if it was the spare. */
-async function spareOf(box: Sandbox, setupCommand?: string) {
+async function spareOf(box: Sandbox) {
   const { project } = await locateProject(box.repo, box.env);
   mkdirSync(project.stateDir, { recursive: true });
   const repository = repositoryFor(project, await WorktreeStore.load(project), box.env);
@@ -28,8 +28,13 @@ async function spareOf(box: Sandbox, setupCommand?: string) {
   });
   const create = async (name = 'ours'): Promise<'spare' | 'fresh'> => {
     const start = { commit: box.git('rev-parse', 'HEAD'), target: 'main' };
-    const placement = { branchPrefix: 'w-', worktreeDir: box.in(''), spare: true, setupCommand };
-    const { path } = await createWorktree(repository, { name, start, ...placement });
+    const { path } = await createWorktree(repository, {
+      name,
+      start,
+      branchPrefix: 'w-',
+      worktreeDir: box.in(''),
+      spare: true,
+    });
     const gits = join(box.folder, `gits-${name}`);
     box.git('worktree', 'add', '--quiet', '--detach', gits);
     expect(describeCheckout(path)).toEqual(describeCheckout(gits));
@@ -42,25 +47,22 @@ const inSpare = (box: Sandbox, path: string): string => join(box.repo, SPARE, pa
 const CRLF = '*.txt eol=crlf\n';
 
 describe.concurrent('a worktree equals a fresh checkout', () => {
-  test.for([['old'], ['new', 'make']])(
-    'from a spare of a far commit with %s times, after git clean, prune and gc',
-    async ([, setupCommand], { box }) => {
-      box.write('folder/deep/file', 'file\n');
-      box.write('file', 'file\n');
-      box.write('script', 'script\n');
-      symlinkSync('file', join(box.repo, 'link'));
-      box.commit('Before');
-      box.git('update-index', '--add', '--cacheinfo', `160000,${box.git('rev-parse', 'HEAD')},module`);
-      box.git('commit', '--quiet', '-m', 'A submodule');
-      const { create } = await spareOf(box, setupCommand);
-      box.git('rm', '-r', '--quiet', 'folder', 'file', 'link', 'src', 'module');
-      for (const path of ['folder', 'file/now a folder', 'link']) box.write(path, 'changed\n');
-      chmodSync(join(box.repo, 'script'), 0o755);
-      box.commit('After');
-      for (const command of ['clean -xdff', 'worktree prune', 'gc --quiet --prune=now']) box.git(...command.split(' '));
-      expect(await create()).toBe('spare');
-    },
-  );
+  test('from a spare of a far commit, after git clean, prune and gc', async ({ box }) => {
+    box.write('folder/deep/file', 'file\n');
+    box.write('file', 'file\n');
+    box.write('script', 'script\n');
+    symlinkSync('file', join(box.repo, 'link'));
+    box.commit('Before');
+    box.git('update-index', '--add', '--cacheinfo', `160000,${box.git('rev-parse', 'HEAD')},module`);
+    box.git('commit', '--quiet', '-m', 'A submodule');
+    const { create } = await spareOf(box);
+    box.git('rm', '-r', '--quiet', 'folder', 'file', 'link', 'src', 'module');
+    for (const path of ['folder', 'file/now a folder', 'link']) box.write(path, 'changed\n');
+    chmodSync(join(box.repo, 'script'), 0o755);
+    box.commit('After');
+    for (const command of ['clean -xdff', 'worktree prune', 'gc --quiet --prune=now']) box.git(...command.split(' '));
+    expect(await create()).toBe('spare');
+  });
 
   test('for both of two that want the spare at once', async ({ box }) => {
     const { create } = await spareOf(box);

@@ -78,9 +78,10 @@ export class SpareKeeper {
     const { project, git, env } = repository;
     this.lastStartMs = Date.now();
     this.forCheckout.add(async (signal) => {
-      const { spare, target } = await loadSettings(project, env);
+      const { spare, target, setupCommand } = await loadSettings(project, env);
       if (!spare) this.review(repository);
-      if (worktree.hooked || !(spare === 'auto' ? await this.wasSlow(worktree) : spare)) return;
+      const couldUseOne = !worktree.hooked && !worktree.ranHook && !setupCommand;
+      if (!couldUseOne || !(spare === 'auto' ? await this.wasSlow(worktree) : spare)) return;
       await this.giveWay(signal);
       await this.tidyCheckout(spare, env, signal);
       if ((await exists(readySpare(project).path)) || !(await canReach(repository, dirname(worktree.path)))) return;

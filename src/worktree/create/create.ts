@@ -100,7 +100,7 @@ export async function createWorktree(repository: Repository, options: CreateOpti
   try {
     const worktree = made ?? (await addWorktree(repository, planned));
     await locks.unlocked(async () => {
-      if (!made) await checkOut(repository, worktree, options, fill !== undefined);
+      if (!made) await checkOut(repository, worktree, options);
       if (made && start.isExact) await advanceTo(repository, made, start.commit);
       await fill?.(worktree);
     });
@@ -138,17 +138,11 @@ async function addWorktree({ project, git, locks, signal }: Repository, planned:
   return worktree;
 }
 
-async function checkOut(
-  repository: Repository,
-  worktree: Worktree,
-  placement: Placement,
-  isFilled: boolean,
-): Promise<void> {
+async function checkOut(repository: Repository, worktree: Worktree, placement: Placement): Promise<void> {
   const { project, git, signal } = repository;
-  const [settings, hasHookFile, hasIncludes] = await Promise.all([
+  const [settings, hasHookFile] = await Promise.all([
     readConfig(git, `^checkout\\.workers$|${HOOK_KEYS}`),
     exists(join(hooksFolder(project), 'post-checkout')),
-    exists(join(project.root, '.worktreeinclude')),
     linkGitCryptKeys(project, worktree),
   ]);
   const [workers, hookSettings] = partition(settings, ([key]) => key === 'checkout.workers');
@@ -157,24 +151,24 @@ async function checkOut(
   const there = git.at(worktree.path);
   const reset = [...parallel, ...there.withoutOwnHooks, 'reset', '--hard', '--quiet', '--no-recurse-submodules'];
   const writeFiles = (): Promise<GitResult> => there.attempt(reset, { runsHooks: true, signal });
-  const mayHaveHook = hasHookFile || hookSettings.length > 0;
-  // Make would take an output that was built after the spare for up to date.
-  const mayGetOutputs = isFilled || mayHaveHook || hasIncludes || !!placement.setupCommand;
+  const hooks = hasHookFile || hookSettings.length > 0 ? await GitHooks.find(repository, worktree) : undefined;
+  const hasHook = hooks !== undefined && hooks.among(['post-checkout']).length > 0;
+  // Either may copy in build outputs that are newer than a spare's files, and make would take those for up to date.
+  const mayUseSpare = placement.spare && !placement.setupCommand && !hasHook;
   const fromMs = Date.now();
-  const spare = placement.spare ? await fillFromSpare(repository, worktree, writeFiles, mayGetOutputs) : undefined;
+  const spare = mayUseSpare ? await fillFromSpare(repository, worktree, writeFiles) : undefined;
   if (!spare) requireDone(await writeFiles(), worktree);
   worktree.checkedOut = { ...writtenSince(fromMs), ...(spare && { spare }) };
   await forgetEnvrcs(repository, worktree);
 
-  if (mayHaveHook) await runPostCheckout(repository, worktree);
+  if (hasHook) await runPostCheckout(repository, worktree, hooks);
 }
 
 /** Only if the main checkout has that hook: no one was asked about one that came with the branch. */
-async function runPostCheckout(repository: Repository, worktree: Worktree): Promise<void> {
+async function runPostCheckout(repository: Repository, worktree: Worktree, hooks: GitHooks): Promise<void> {
   // A hook such as lefthook's runs what the checkout says, and with no setup no one was asked about that.
   if (worktree.noSetup && (await othersCommits(repository.git, worktree.base, ['HEAD'])).length > 0) return;
   worktree.ranHook = true;
-  const hooks = await GitHooks.find(repository, worktree);
   const command = hookCommand('post-checkout', [absentLike(worktree.base).id, worktree.base, '1']);
   const git = await gitWithHooks(repository, worktree);
   const run = (options: string[]): Promise<GitResult> =>

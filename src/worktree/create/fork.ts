@@ -14,6 +14,7 @@ import { sortIgnored } from '../remove/caches.ts';
 import type { Repository } from '../repository.ts';
 import { inheritCopies } from '../setup/copies.ts';
 import { broughtTo } from '../setup/links.ts';
+import { ageCopies } from '../spare/age-copies.ts';
 import { type ThoroughSnapshot, thoroughSnapshotOf } from '../status/worktree-snapshot.ts';
 import {
   adminDir,
@@ -147,14 +148,16 @@ async function copyFiles(
   const { edited, untracked, ignored } = work.changes;
   const { borrowed } = await broughtTo(original);
   const edits = edited.filter(({ submodule }) => !submodule);
+  const ignoredCopies = (await ignoredWork(git, work, original)).map(withoutSlash);
   const wanted = [
     ...pathsOf(edits.filter(({ deleted }) => !deleted)),
     ...(await byFolder(git.at(original.path), untracked, [...ignored, ...borrowed])),
     ...(await filteredSince(git.at(original.path), original.checkedOut?.toMs)),
-    ...(await ignoredWork(git, work, original)).map(withoutSlash),
+    ...ignoredCopies,
   ];
   // All removals first, parents before children: a folder may have become a link, or a link a folder.
   await deleteAll(to, pathsOf(edits).sort());
   await deleteEmptyFolders(to, uniq(pathsOf(edits).flatMap(foldersOf)));
   await copyAll(original.path, to, uniq(wanted), signal);
+  await ageCopies(fork, ignoredCopies);
 }

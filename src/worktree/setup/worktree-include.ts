@@ -12,6 +12,7 @@ import { ignoredAmong } from '../../git/snapshot/changes.ts';
 import { pathsOf } from '../../git/trees.ts';
 import type { Relocate } from '../environment/relocate.ts';
 import type { Repository } from '../repository.ts';
+import { ageCopies } from '../spare/age-copies.ts';
 import { updateWorktree } from '../store/admin-folder.ts';
 import { type Worktree, withBrought } from '../store/records.ts';
 import { canPlace, copyRelocated, fingerprintsOf, withUnwrittenCopies } from './copies.ts';
@@ -150,6 +151,7 @@ export async function copyIgnored(
       const to = join(plan.to, path);
       if (stats.isSymbolicLink()) await copyLink(plan.from, path, to, plan.relocate);
       else await copyRelocated(join(plan.from, path), to, plan.relocate);
+      await ageCopies(worktree, [path]);
       copied++;
     }
   } finally {

@@ -19,24 +19,13 @@ export async function fillFromSpare(
   repository: Repository,
   worktree: Worktree,
   reset: () => Promise<GitResult>,
-  needsFreshTimes: boolean,
 ): Promise<Span | undefined> {
   const written = await claimSpare(repository, worktree);
-  if (!written) return undefined;
-  const isReady = !needsFreshTimes || (await renewTimes(repository, worktree));
-  if (isReady && (await reset()).exitCode === 0) return written;
+  if (!written || (await reset()).exitCode === 0) return written;
   repository.signal?.throwIfAborted();
   await deleteAll(worktree.path, without(await listIfPresent(worktree.path), '.git'));
   await rm(indexOf(repository, worktree), { force: true });
   return undefined;
-}
-
-/** Git then has to read every file, which takes about a fifth of the time of a checkout. */
-async function renewTimes({ git, signal }: Repository, { path }: Worktree): Promise<boolean> {
-  const { code } = await run(['find', '.', '-exec', 'touch', '-c', '-h', '{}', '+'], { cwd: path, signal });
-  // Without this, the reset would write them all again. It still writes any that do not match.
-  await git.at(path).attempt(['update-index', '-q', '--refresh'], { signal });
-  return code === 0;
 }
 
 function indexOf({ project }: Repository, worktree: Worktree): string {
