@@ -120,6 +120,8 @@ export const codex: Profile = {
   // No option or setting starts it in plan mode, and "/plan" in a first prompt is only text. The key is Shift+Tab.
   planning: {
     key: '\x1b[Z',
+    // A resume brings the mode back by itself once the conversation has loaded, and an early key then turns it off.
+    isStarting: (title, screen) => /^[\u2800-\u28ff] /.test(title) || /^ *(Resuming|Forking) session…$/m.test(screen),
     indicator: /^(?:.*(?<on>Plan mode)|.*(?:\? for shortcuts|← for agents)).*(?!\s*\S)/m,
     approval: /^ *(Implement this plan\?)$(?![\s\S]*^›(?! \d+\. ))/m,
   },

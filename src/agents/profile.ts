@@ -129,8 +129,10 @@ export interface QuestionLaunch extends Pick<PreparedLaunch, 'args' | 'env'> {
 export interface Planning {
   /** Adds its option to the user's arguments, and takes out those that would overrule it. */
   withArgs?(args: string[]): string[];
-  /** For an agent with no such option: the key that turns the mode on. */
+  /** For an agent with no such option: the key that turns the mode on or off. */
   key?: string;
+  /** Whether it is still starting, though it calls itself idle. It would drop that key, or take it late. */
+  isStarting?(title: string, screen: string): boolean;
   /** Where its screen names its mode, with ^ and $ at each line. The group `on` matches in plan mode. */
   indicator?: RegExp;
   /** Its dialog about a finished plan, for an agent that calls itself idle there. The group is the question. */

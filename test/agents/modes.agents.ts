@@ -21,9 +21,14 @@ test.for(Object.keys(AGENTS))(
     // These would let it write without asking, and for Gemini name another model.
     install(agent, AGENTS[agent].automatic);
 
-    await box.run('new', 'fix', '--model', name, '--plan', '--prompt', 'Plan for the heron');
+    await box.run('new', 'fix', '--queue', '--model', name, '--plan', '--prompt', 'Plan for the heron');
+    await shows(box, 'fix', 'Plan for the heron');
+    // For Codex and Gemini, that is most often between the typing of the prompt and its Enter.
+    await box.kill('project');
+    await box.run('ls');
     expect(modeOf(await model.hears('Plan for the heron'))).toEqual({ model: name, plan: true });
     await reaches(box, 'fix', 'idle');
+    expect(model.turns.at(-1).text.match(/Plan for the heron/g)).toHaveLength(1);
 
     await box.run('stop', 'fix');
     await Promise.all([box.run('fork', 'fix', 'other'), box.run('resume', 'fix', '--prompt', 'Plan for the otter')]);
@@ -37,16 +42,19 @@ test.for(Object.keys(AGENTS))(
   },
 );
 
-test('gemini gets no prompt if its plan mode does not come on', async ({ box, model, install }) => {
+test('gemini gets its first prompt only once its plan mode comes on', async ({ box, model, install }) => {
   install('gemini', [], { config: { general: { plan: { enabled: false }, enableAutoUpdate: false } } });
   await box.run('new', 'fix', '--plan', '--prompt', 'Plan for the heron');
   await shows(box, 'fix', '> Plan for the heron');
-  expect(await box.session('fix')).toMatchObject({
-    plan: false,
-    need: { kind: 'failed', summary: expect.stringContaining('Plan mode did not') },
-  });
+  const need = { kind: 'failed', summary: expect.stringContaining('Plan mode did not') };
+  await eventually(async () => expect(await box.session('fix')).toMatchObject({ need }));
   expectRefusal(await box.attempt(['send', 'fix', 'Plan for the otter']), 'has not come on', 'Turn it on');
   expect(model.turns).toEqual([]);
+
+  await box.run('stop', 'fix');
+  install('gemini', []);
+  await box.run('resume', 'fix');
+  expect((await model.hears('Plan for the heron')).text).toMatch(MODES.gemini.told);
 });
 
 test('codex waits for a yes to its plan, which ends plan mode', async ({ box, model, install }) => {

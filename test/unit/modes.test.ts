@@ -75,6 +75,14 @@ test.for([
 });
 
 test.for([
+  ['fix', '  Resuming session…\n› Ask Codex to do anything', true],
+  ['⠙ fix', '› Ask Codex to do anything', true],
+  ['fix', '• Done.\n› Ask Codex to do anything', false],
+] as const)('with the title %j and the screen %j, that Codex is still starting is %s', ([title, screen, is]) => {
+  expect(BUILT_IN.get('codex').planning.isStarting(title, screen)).toBe(is);
+});
+
+test.for([
   ['opus[1m]', 'claude-opus-5-6', 'opus[1m]'],
   ['opusplan', 'claude-sonnet-5', 'opusplan'],
   ['opus', 'claude-haiku-5', 'claude-haiku-5'],

@@ -12,7 +12,7 @@ import type { Handler } from '../services.ts';
 import type { Session } from '../sessions/session.ts';
 import type { Sessions } from '../sessions/sessions.ts';
 import { agentOf } from './conversation.ts';
-import { requirePlanning } from './mode-watch.ts';
+import { notPlanning } from './mode-watch.ts';
 import { afterNews, markTold } from './news.ts';
 import { asPasted, DIALOG_AGE_MS, isCommand, makeRoom, pauseBeforeEnter, submit, typeIf } from './submit.ts';
 import type { AgentWatch } from './watch.ts';
@@ -195,6 +195,7 @@ async function give(session: Session, watch: AgentWatch | undefined, delivery: D
   const text = asPasted(given);
   if (agent && !mayReach(session, delivery, await watch?.catchUp())) throw onlyForTheUser();
   if (watch?.inBox === 'offer' && as === 'keys' && /^\P{Cc}/u.test(text)) await makeRoom(session, watch);
+  if (as === 'keys' || (as === 'line' && isCommand(text))) watch?.yieldMode();
   if (!watch || as === 'keys' || text === '') return typeText(session, watch, delivery, as !== 'keys');
   const { reading } = watch;
   const { hasHooks, asText } = watch.launched.profile;
@@ -210,10 +211,12 @@ async function give(session: Session, watch: AgentWatch | undefined, delivery: D
 /** For a program that is not asking anything, and so takes this for a prompt. */
 async function giveLine(session: Session, watch: AgentWatch, delivery: Delivery): Promise<void> {
   const { text: given } = delivery;
-  if (!isCommand(given)) requirePlanning(session, watch.lacksPlan);
+  // After a draft, a command is only more text.
+  if (watch.lacksPlan && (!isCommand(given) || watch.inBox === 'draft')) throw notPlanning(session);
   const news = watch.hooks.areOn || isCommand(given) ? null : session.record.toTell;
   const text = afterNews(news, given);
   watch.turns.onGiven(given);
-  await (watch.reading ? submit(session, watch, text) : typeText(session, watch, { ...delivery, text }, true));
+  const isKnown = watch.reading || watch.owesPlan;
+  await (isKnown ? submit(session, watch, text) : typeText(session, watch, { ...delivery, text }, true));
   markTold(session, news);
 }

@@ -1,4 +1,5 @@
 import { setTimeout as delay } from 'node:timers/promises';
+import { showsPlanning } from '../../agents/modes.ts';
 import type { Profile } from '../../agents/profile.ts';
 import type { StateReading } from '../../agents/state.ts';
 import { SpinneyError } from '../../base/errors.ts';
@@ -6,6 +7,7 @@ import { lettersOf } from '../../base/text.ts';
 import type { Moment, ScreenText } from '../../protocol/terminal-server.ts';
 import type { Pane } from '../panes/pane.ts';
 import { until } from '../process/waiting.ts';
+import { notPlanning, switchToPlanning } from './mode-watch.ts';
 
 /** Agents take an Enter that arrives together with text for part of a paste, and do not submit. */
 export const PAUSE_BEFORE_ENTER_MS = 150;
@@ -29,6 +31,8 @@ export interface Recipient {
   readonly hooks: { unguarded: string | null };
   /** What its input box may hold: a prompt that it gave back, one that a rewind put there, or what the user has typed. */
   inBox: 'nothing' | 'leftovers' | 'offer' | 'draft';
+  /** Its next prompt has to reach it in plan mode. */
+  readonly owesPlan: boolean;
   catchUp(): Promise<ScreenText>;
 }
 
@@ -80,21 +84,23 @@ export function typeIf(
   });
 }
 
-/** Pastes, and says whether that shows: as the end of the text, or as the note that stands for a long one. */
+/** Where a pasted text shows: as its end, or as the note that stands for a long one. */
+export function sightingsOf(text: string, screen: string): string[] {
+  const letters = lettersOf(screen);
+  // With what lies before it, so that a new sighting is known even if an old one has scrolled away meanwhile.
+  return [...letters.matchAll(new RegExp(`${lettersOf(text).slice(-PROBE_CHARS)}|Pasted\\D{0,8}\\d*`, 'g'))].map(
+    ({ 0: seen, index }) => letters.slice(Math.max(0, index - PROBE_CHARS), index) + seen,
+  );
+}
+
+/** Pastes, and says whether that shows. */
 async function pasteAndSee(session: Pane, watch: Recipient, text: string): Promise<boolean> {
-  const probe = lettersOf(text).slice(-PROBE_CHARS);
-  const sightingsIn = (screen: string): string[] => {
-    const letters = lettersOf(screen);
-    // With what lies before it, so that a new sighting is known even if an old one has scrolled away meanwhile.
-    return [...letters.matchAll(new RegExp(`${probe}|Pasted\\D{0,8}\\d*`, 'g'))].map(
-      ({ 0: seen, index }) => letters.slice(Math.max(0, index - PROBE_CHARS), index) + seen,
-    );
-  };
-  const before = probe ? sightingsIn((await session.read()).text) : [];
-  if (!(await typeIf(session, watch, text, true, () => isClear(watch)))) return false;
-  if (!probe) return true;
+  const paste = (): Promise<boolean> => typeIf(session, watch, text, true, () => isClear(watch));
+  if (!lettersOf(text)) return paste();
+  const before = sightingsOf(text, (await session.read()).text);
+  if (!(await paste())) return false;
   for (const deadline = Date.now() + ECHO_MS; Date.now() < deadline; await delay(ECHO_POLL_MS)) {
-    const now = sightingsIn((await session.read()).text);
+    const now = sightingsOf(text, (await session.read()).text);
     if (now.length > before.length || now.some((sighting) => !before.includes(sighting))) return true;
   }
   return false;
@@ -135,9 +141,9 @@ export async function makeRoom(session: Pane, watch: Recipient): Promise<void> {
   await delay(PAUSE_BEFORE_ENTER_MS);
 }
 
-/** Submits a prompt to an agent that is idle or working, and if it was idle, waits until it has begun. */
-export async function submit(session: Pane, watch: Recipient, given: string): Promise<void> {
-  const { dropsEnter, hasHooks } = watch.launched.profile;
+/** Adds a prompt to its input box, after any draft. */
+export async function putInBox(session: Pane, watch: Recipient, given: string): Promise<void> {
+  const { hasHooks } = watch.launched.profile;
   // After a backslash Enter only breaks the line, and after a word like @file it completes that.
   const ending = hasHooks && /(\\|[@$]\S*)$/.test(given.slice(-300)) ? ' ' : '';
   const text = asPasted(`${watch.inBox === 'draft' ? '\n\n' : ''}${given}${ending}`);
@@ -145,12 +151,33 @@ export async function submit(session: Pane, watch: Recipient, given: string): Pr
   // Pasted, since typing opens menus as it goes.
   if (!(await pasteAndSee(session, watch, text)) && hasHooks)
     throw notSubmitted(session, 'it does not show it, as when a menu is open');
+}
+
+/** Submits a prompt to an agent that is idle or working, and if it was idle, waits until it has begun. */
+export async function submit(session: Pane, watch: Recipient, given: string): Promise<void> {
+  await putInBox(session, watch, given);
+  await submitBox(session, watch, given);
+}
+
+/** For a prompt that shows in its input box. */
+export async function submitBox(session: Pane, watch: Recipient, given: string): Promise<void> {
+  const { dropsEnter, hasHooks, planning } = watch.launched.profile;
+  // The echo proves that it has read every earlier key, so none is left that could switch the mode before Enter.
+  const toggled = watch.owesPlan && planning?.key && !isCommand(given) ? planning : undefined;
+  if (toggled && isClear(watch) && !(await switchToPlanning(session, toggled))) {
+    watch.inBox = 'draft';
+    throw notPlanning(session);
+  }
   // From the echo, since a busy agent reads late.
   await pauseBeforeEnter(session);
   const { text: screen } = await watch.catchUp();
   const { changes, reading } = watch;
-  const pressEnter = (): Promise<boolean> => typeIf(session, watch, '\r', false, () => isClear(watch));
-  if (!(await pressEnter())) throw notSubmitted(session, 'a dialog has come up, and Enter would answer that');
+  const mayEnter = ({ text }: ScreenText): boolean => isClear(watch) && (!toggled || !!showsPlanning(toggled, text));
+  const pressEnter = (): Promise<boolean> => typeIf(session, watch, '\r', false, mayEnter);
+  if (!(await pressEnter()))
+    throw toggled && isClear(watch)
+      ? notPlanning(session)
+      : notSubmitted(session, 'a dialog has come up, and Enter would answer that');
   watch.inBox = 'nothing';
   const hasBegun = (): boolean => watch.changes !== changes || reading?.state === 'working' || session.pid === null;
   const mustBegin = hasHooks && !isCommand(given);

@@ -20,9 +20,12 @@ export interface Known {
   owesPrompt: boolean;
   /** It counts as idle only once its screen looks ready. */
   awaitsReady: boolean;
+  /** The first prompt, until an Enter has followed it or it is given up. */
   toType?: string;
-  /** Its plan mode did not come on, and it has done no work since. */
-  hasMissedPlan?: boolean;
+  /** Its mode is ours to set: it has had no turn, and no one else has had the chance to switch it. */
+  owesPlan?: boolean;
+  /** Why it has not begun: its plan mode did not come on, or its first prompt was not submitted. */
+  setback?: 'plan' | 'prompt';
   /** What its screen asks about a finished plan. */
   planQuestion?: string;
   /** It has been ready for the prompt that a rewind dropped. */

@@ -12,10 +12,10 @@ import type { ScreenText, Signal } from '../../protocol/terminal-server.ts';
 import type { Notes } from '../panes/notes.ts';
 import type { Pane } from '../panes/pane.ts';
 import { HookListener, hookAnswers } from './hook-listener.ts';
-import { enterPlanning, learnModel, learnPlanning, MISSED_PLAN } from './mode-watch.ts';
+import { enterPlanning, learnModel, learnPlanning } from './mode-watch.ts';
 import { afterNews, markTold } from './news.ts';
 import { placeIn } from './place.ts';
-import { makeOffer, type Recipient, submit, withdrawOffer } from './submit.ts';
+import { makeOffer, putInBox, type Recipient, sightingsOf, submitBox, withdrawOffer } from './submit.ts';
 import { type Evidence, PROMPT_EVENTS, SETTLE_MS, TurnTracker } from './turns.ts';
 import { type Known, LEARNED, type WatchNotes } from './watch-notes.ts';
 
@@ -27,6 +27,11 @@ const START_MS = 15_000;
 const READY_MS = 1000;
 /** A frame that is half drawn, or its last as it ends, must not let the next start write. */
 const LEFT_PLAN_MS = 700;
+
+const SETBACKS = {
+  plan: 'Plan mode did not come on. Turn it on in the pane with Shift+Tab before you submit a prompt.',
+  prompt: 'Its first prompt was not submitted. Press Enter if that is in its input box, or else stop and resume it.',
+};
 
 /** How one run of a session's program was started. */
 export interface Launched extends Pick<PreparedLaunch, 'withoutHooks' | 'ready' | 'typedPrompt'> {
@@ -76,7 +81,9 @@ export class AgentWatch implements Recipient {
     const saved = this.notes.get('saved');
     const owesPrompt = !!profile.hasHooks && promptArgs.length > 0 && !isHeadless;
     const start = { startedAt: Date.now(), changes: 0, changedAt: 0, inBox: 'nothing', signal: 0 } as const;
-    this.known = saved?.known ?? { ...start, owesPrompt, awaitsReady: !!ready && !isHeadless, toType };
+    const awaitsReady = !!ready && !isHeadless;
+    const owesPlan = awaitsReady && !!launched.plans && !!profile.planning?.indicator;
+    this.known = saved?.known ?? { ...start, owesPrompt, awaitsReady, owesPlan, toType };
     this.tracker = new StateTracker(saved?.tracker);
     this.hooks = new HookListener(session, launched, saved?.hooks);
     const hasPrompt = promptArgs.length > 0;
@@ -89,6 +96,9 @@ export class AgentWatch implements Recipient {
       const place = placeIn(session.record, mark);
       session.record.hasConversed ||= !!profile.hasHooks;
       withdrawOffer(session);
+      if (this.known.setback === 'plan') learnPlanning(session, false);
+      this.known.setback = undefined;
+      this.yieldMode();
       // First, so that the next server does not tell it again.
       this.save();
       session.tellTurn({ ...turn, place });
@@ -122,13 +132,17 @@ export class AgentWatch implements Recipient {
     return this.tracker.hasReported;
   }
 
+  get owesPlan(): boolean {
+    return !!this.known.owesPlan;
+  }
+
   /** It is to plan, and has yet to show that it will. It may look busy meanwhile, as its MCP servers start. */
   get awaitsPlan(): boolean {
-    return !!this.launched.plans && this.known.awaitsReady;
+    return this.owesPlan && this.known.awaitsReady;
   }
 
   get lacksPlan(): boolean {
-    return this.awaitsPlan || !!this.known.hasMissedPlan;
+    return this.awaitsPlan || this.known.setback === 'plan';
   }
 
   get inBox(): Recipient['inBox'] {
@@ -166,6 +180,11 @@ export class AgentWatch implements Recipient {
     return screen;
   }
 
+  /** Someone else may be switching its mode. That counts once it has been in plan mode, and has had its first prompt. */
+  yieldMode(): void {
+    if (!this.lacksPlan && !this.known.toType) this.known.owesPlan = false;
+  }
+
   dispose(): void {
     for (const cleanUp of this.cleanUps.splice(0)) cleanUp();
     this.timers.dispose();
@@ -184,6 +203,7 @@ export class AgentWatch implements Recipient {
     this.on('title', () => this.look());
     this.on('output', () => this.timers.after('screen', SCREEN_INTERVAL_MS, () => this.look()));
     this.publish();
+    if (this.known.toType && !this.known.awaitsReady) void this.typePrompt({ mayBeInBox: true });
   }
 
   private get readsScreen(): boolean {
@@ -232,6 +252,9 @@ export class AgentWatch implements Recipient {
     this.hooks.requests.onInput();
     const isOffered = known.inBox === 'offer' && !isAtDialog;
     if (isEnter && !isAtDialog) this.turns.onEnter(time, user !== undefined);
+    if (isEnter && !isAtDialog && !known.awaitsReady && (known.toType || known.setback))
+      Object.assign(known, { toType: undefined, inBox: 'nothing' });
+    if (user) this.yieldMode();
     if (user === 'end' && known.hasOffered) withdrawOffer(this.session);
     if ((user === 'text' && !isAtDialog) || (user === 'key' && isOffered)) known.inBox = 'draft';
     else if (user === 'end' || known.inBox === 'leftovers' || (isEnter && isOffered)) known.inBox = 'nothing';
@@ -273,9 +296,22 @@ export class AgentWatch implements Recipient {
     known.planQuestion = planning.approval?.exec(screen)?.[1];
     const isOn = isAtDialog ? undefined : showsPlanning(planning, screen);
     if (isOn !== false) timers.cancel('left-plan');
+    if (isOn && known.setback === 'plan') known.setback = known.owesPrompt ? 'prompt' : undefined;
     if (isOn) learnPlanning(session, true);
-    else if (isOn === false && session.record.plan)
-      timers.after('left-plan', LEFT_PLAN_MS, () => learnPlanning(session, false));
+    else if (isOn === false && session.record.plan && !this.lacksPlan)
+      timers.after('left-plan', LEFT_PLAN_MS, () => this.onLeftPlan());
+  }
+
+  /** If no one else can have switched it, a late key of ours did, and the mode is entered again. */
+  private onLeftPlan(): void {
+    const { known, session } = this;
+    if (!known.owesPlan) {
+      learnPlanning(session, false);
+    } else if (!known.toType && session.deliveries.isIdle) {
+      // A prompt on its way would see to that itself.
+      known.awaitsReady = true;
+      this.look();
+    }
   }
 
   private async readPane(): Promise<void> {
@@ -290,33 +326,45 @@ export class AgentWatch implements Recipient {
     return !this.isOver && !!this.launched.ready?.test(text) && this.tracker.reading?.state !== 'needs-input';
   }
 
-  /** An agent that is to plan gets no prompt in any other mode. The prompt waits in its input box instead. */
   private async onReady(): Promise<void> {
-    const { known, session, launched } = this;
-    const { planning } = launched.profile;
-    if (!launched.plans || !planning?.indicator) return this.takeAsReady();
+    const { known, session } = this;
+    const { planning } = this.launched.profile;
     if (this.isEnteringPlan) return;
-    this.isEnteringPlan = true;
-    const isOn = await enterPlanning(session, planning, () => this.tracker.reading?.state === 'idle').finally(() => {
-      this.isEnteringPlan = false;
-    });
-    // It is tried again when it next looks ready.
-    if (this.isOver || isOn === undefined || (!isOn && this.tracker.reading?.state === 'needs-input')) return;
-    if (!isOn) {
-      session.record.offeredPrompt = known.toType ?? session.record.offeredPrompt;
-      Object.assign(known, { toType: undefined, hasMissedPlan: true });
-      this.forgetPrompt();
-      learnPlanning(session, false);
+    if (known.owesPlan && planning) {
+      this.isEnteringPlan = true;
+      const isIdle = (): boolean => this.tracker.reading?.state === 'idle';
+      const isOn = await enterPlanning(session, planning, isIdle).finally(() => {
+        this.isEnteringPlan = false;
+      });
+      // It is tried again when it next looks ready.
+      if (this.isOver || isOn === undefined) return;
+      if (!isOn) known.setback = 'plan';
     }
-    this.takeAsReady();
+    if (!known.awaitsReady) return;
+    known.awaitsReady = false;
+    this.publish();
+    await this.typePrompt({ mayBeInBox: false });
   }
 
-  private takeAsReady(): void {
-    const { toType } = this.known;
-    Object.assign(this.known, { awaitsReady: false, toType: undefined });
+  /**
+   * One that cannot be submitted waits in the input box, and is kept for the next start too.
+   * `mayBeInBox` is for a prompt that an earlier server was typing.
+   */
+  private async typePrompt({ mayBeInBox }: { mayBeInBox: boolean }): Promise<void> {
+    const { known, session } = this;
+    try {
+      const { text } = await this.catchUp();
+      const { toType } = known;
+      if (!toType) return;
+      if (!mayBeInBox || sightingsOf(toType, text).length === 0) await putInBox(session, this, toType);
+      known.inBox = 'draft';
+      if (!known.setback) await submitBox(session, this, toType);
+    } catch {
+      if (known.toType) known.setback ??= 'prompt';
+    }
+    if (this.isOver) return;
+    known.toType = undefined;
     this.publish();
-    // If that fails, the prompt is there in the pane to be seen.
-    if (toType) submit(this.session, this, toType).catch(() => {});
   }
 
   /** It may end before it takes up its prompt, as when its folder is not trusted. Then the next start gets it. */
@@ -346,14 +394,14 @@ export class AgentWatch implements Recipient {
     else if (reading?.state === 'working') session.record.pendingArgs = [];
     else if (reading) this.keepPrompt();
     if (reading) this.hooks.expect(reading.state === 'working' ? 'working' : 'other');
-    if ((known.owesPrompt || known.awaitsReady) && reading?.state === 'idle') {
+    const isStarting = known.awaitsReady || (known.owesPrompt && (!!known.toType || !known.setback));
+    if (isStarting && reading?.state === 'idle') {
       reading = undefined;
       this.timers.after('start', START_MS, () => this.stopWaitingForStart());
     } else {
       this.timers.cancel('start');
     }
-    if (turns.isInTurn || session.record.plan) known.hasMissedPlan = undefined;
-    if (reading?.state === 'idle' && known.hasMissedPlan) reading = { ...reading, detail: MISSED_PLAN };
+    if (reading?.state === 'idle' && known.setback) reading = { ...reading, detail: SETBACKS[known.setback] };
     if (reading?.state === 'idle' && known.planQuestion)
       reading = { state: 'needs-input', detail: known.planQuestion, asksPermission: true };
     const hasChanged = this.takeReading(reading);
