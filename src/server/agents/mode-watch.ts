@@ -28,7 +28,12 @@ export function learnPlanning(session: Pane, plan: boolean): void {
 
 /** Presses its key once if the mode is off, and says whether the mode is then on. */
 export async function switchToPlanning(session: Pane, planning: Planning): Promise<boolean> {
-  const isOn = async (): Promise<boolean> => !!showsPlanning(planning, (await session.read()).text);
+  const isOn = async (): Promise<boolean> => {
+    let screen = await session.read();
+    // Half a frame may lack the indicator, and the key would then turn the mode off.
+    for (; screen.isMidUpdate; screen = await session.read()) await delay(POLL_MS);
+    return !!showsPlanning(planning, screen.text);
+  };
   if (await isOn()) return true;
   if (!planning.key) return false;
   await session.type(planning.key);

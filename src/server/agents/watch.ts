@@ -338,7 +338,8 @@ export class AgentWatch implements Recipient {
       });
       // It is tried again when it next looks ready.
       if (this.isOver || isOn === undefined) return;
-      if (!isOn) known.setback = 'plan';
+      // A prompt's echo gives its key one more chance, and a sure one.
+      if (!isOn && !(planning.key && known.toType)) known.setback = 'plan';
     }
     if (!known.awaitsReady) return;
     known.awaitsReady = false;
@@ -360,11 +361,12 @@ export class AgentWatch implements Recipient {
       known.inBox = 'draft';
       if (!known.setback) await submitBox(session, this, toType);
     } catch {
-      if (known.toType) known.setback ??= 'prompt';
+      // If the mode is on after all, the next look says so.
+      if (known.toType) known.setback ??= known.owesPlan ? 'plan' : 'prompt';
     }
     if (this.isOver) return;
     known.toType = undefined;
-    this.publish();
+    this.look();
   }
 
   /** It may end before it takes up its prompt, as when its folder is not trusted. Then the next start gets it. */
