@@ -2,14 +2,12 @@ import { readdirSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect } from 'vitest';
 import { addOrigin } from '../support/landing.ts';
-import { CHECKOUT } from '../support/sandbox.ts';
 import { test } from '../support/scenario.ts';
 import { ready, said, sh } from '../support/setting-up.ts';
-import { missing } from '../support/tools.ts';
+import { HUSKY, missing } from '../support/tools.ts';
 
 // Hooks that lie among a project's files, and find the project by their own path.
 
-const HUSKY = join(CHECKOUT, 'test/tools/node_modules/husky/bin.js');
 const TELL_WHERE = '#!/bin/sh\n[ "$(dirname "$0")/.." -ef . ] && echo own > "$HOME/ran" || echo "$0" > "$HOME/ran"\n';
 const ran = (box) => box.read(join(box.home, 'ran'));
 

@@ -55,3 +55,5 @@ export function needManager(box: Sandbox, manager: string, skip: Skip): void {
   relink(box, program, path);
   box.write(join(box.home, '.yarnrc'), 'disable-self-update-check true\n');
 }
+
+export const HUSKY = join(CHECKOUT, 'test/tools/node_modules/husky/bin.js');

@@ -9,8 +9,10 @@ import { repositoryFor } from '../../src/worktree/repository.ts';
 import { makeSpare } from '../../src/worktree/spare/make.ts';
 import { WorktreeStore } from '../../src/worktree/store/worktree-store.ts';
 import type { Sandbox } from '../support/sandbox.ts';
-import { filesIn, need, stateOf, test } from '../support/scenario.ts';
+import { filesIn, missing, need, stateOf, test } from '../support/scenario.ts';
+import { sh } from '../support/setting-up.ts';
 import { inodeOf, SPARE } from '../support/spare.ts';
+import { HUSKY } from '../support/tools.ts';
 
 /** Makes a spare of HEAD. `create` then makes a worktree, checks it against git's own, and says if it was the spare. */
 async function spareOf(box: Sandbox) {
@@ -120,4 +122,25 @@ test.for([
 
 test('a disk that is running out of inodes lacks room', () => {
   expect(lacksRoom({ bsize: 1000, blocks: 1e9, bavail: 1e9, files: 1000, ffree: 50 })).toBe(true);
+});
+
+describe.concurrent('with a post-checkout hook', () => {
+  test("that is Git LFS's own, the spare is used", async ({ box, skip }) => {
+    need(box, 'git-lfs', skip);
+    box.git('lfs', 'install');
+    expect([box.has('.git/hooks/post-checkout'), await (await spareOf(box)).create()]).toEqual([true, 'spare']);
+  });
+
+  test.for([
+    ['no script', 'spare'],
+    ['a script', 'fresh'],
+    ['a script that only the commit has', 'fresh'],
+  ])("that is husky's, and %s, the checkout is the %s one", async ([script, expected], { box, skip }) => {
+    if (!box.has(HUSKY)) missing('husky', skip);
+    sh(box, `node '${HUSKY}'`);
+    if (script !== 'no script') box.write('.husky/post-checkout', 'true\n');
+    box.commit('Hooks');
+    if (script.includes('only')) rmSync(join(box.repo, '.husky/post-checkout'));
+    expect(await (await spareOf(box)).create()).toBe(expected);
+  });
 });

@@ -153,8 +153,9 @@ async function checkOut(repository: Repository, worktree: Worktree, placement: P
   const writeFiles = (): Promise<GitResult> => there.attempt(reset, { runsHooks: true, signal });
   const hooks = hasHookFile || hookSettings.length > 0 ? await GitHooks.find(repository, worktree) : undefined;
   const hasHook = hooks !== undefined && hooks.among(['post-checkout']).length > 0;
-  // Either may copy in build outputs that are newer than a spare's files, and make would take those for up to date.
-  const mayUseSpare = placement.spare && !placement.setupCommand && !hasHook;
+  // That may copy in build outputs that are newer than a spare's files, and make would take those for up to date.
+  const runsUsersCode = !!placement.setupCommand || (await hooks?.runsUsersCode('post-checkout', git, worktree.base));
+  const mayUseSpare = placement.spare && !runsUsersCode;
   const fromMs = Date.now();
   const spare = mayUseSpare ? await fillFromSpare(repository, worktree, writeFiles) : undefined;
   if (!spare) requireDone(await writeFiles(), worktree);

@@ -3,7 +3,7 @@ import { join, relative, resolve } from 'node:path';
 import { differenceBy, union } from 'es-toolkit';
 import type { Environment } from '../../base/environment.ts';
 import { SpinneyError } from '../../base/errors.ts';
-import { readIfPresent, withinAny } from '../../base/files.ts';
+import { exists, readIfPresent, withinAny } from '../../base/files.ts';
 import { hooksFolder, type Project } from '../../base/project.ts';
 import { abridged } from '../../base/text.ts';
 import { type Committer, type Draft, syntheticCommit, writeCommit } from '../../git/commits.ts';
@@ -17,7 +17,8 @@ import { ownConfigFile } from '../environment/git-config.ts';
 import { outputTail, type Repository, type RunProgram } from '../repository.ts';
 import { configuredFor } from '../store/admin-folder.ts';
 import type { Worktree } from '../store/records.ts';
-import { hooksIn, hooksPlace, withAllHooks } from './hooks-folder.ts';
+import { hooksIn, hooksPlace, withAllHooks, withScripts } from './hooks-folder.ts';
+import { isStockHook } from './stock-hooks.ts';
 
 export const COMMIT_HOOKS = ['pre-commit', 'prepare-commit-msg', 'commit-msg'];
 export const MERGE_HOOKS = ['pre-merge-commit', 'prepare-commit-msg', 'commit-msg'];
@@ -44,8 +45,9 @@ export class GitHooks {
     /** Where each checkout has hooks of its own, if they do. */
     readonly place: string | undefined,
     readonly inMain: string[],
-    /** Those of the worktree's own folder, and those that are set in the config. */
-    private readonly others: string[],
+    private readonly inWorktree: string[],
+    /** Those that are set in the config. */
+    private readonly configured: string[],
     /** The settings of hooks that only this worktree has. */
     private readonly own: Setting[],
   ) {}
@@ -60,14 +62,26 @@ export class GitHooks {
     const hooksPath = await hooksPathFor(repository, worktree, its.hooksPath ?? shared.hooksPath);
     const place = hooksPlace(project, hooksPath);
     const inWorktree = place ? await hooksIn(join(worktree.path, place)) : [];
-    const others = [...inWorktree, ...[...shared.configured, ...its.configured].map(({ event }) => event)];
+    const configured = [...shared.configured, ...its.configured].map(({ event }) => event);
     const own = differenceBy(its.entries, shared.entries, (entry) => entry.join());
-    return new GitHooks(project, hooksPath, place, await hooksIn(resolve(project.root, hooksPath)), others, own);
+    const inMain = await hooksIn(resolve(project.root, hooksPath));
+    return new GitHooks(project, hooksPath, place, inMain, inWorktree, configured, own);
   }
 
   /** Those of these hooks that git may run. `git hook run` has the last word. */
   among(names: string[]): string[] {
-    return names.filter((name) => this.inMain.includes(name) || this.others.includes(name));
+    return names.filter((name) => [this.inMain, this.inWorktree, this.configured].flat().includes(name));
+  }
+
+  /** Whether that hook may run code of the user's in a checkout of `commit`. */
+  async runsUsersCode(name: string, git: Git, commit: string): Promise<boolean> {
+    const { project, hooksPath, place } = this;
+    if (this.configured.includes(name)) return true;
+    if (!this.inMain.includes(name)) return false;
+    if (!isStockHook(await readFile(resolve(project.root, hooksPath, name), 'utf8'))) return true;
+    if (!place) return false;
+    const script = join(withScripts(place), name);
+    return (await exists(join(project.root, script))) || (await git.about([script]).run(['ls-tree', commit])) !== '';
   }
 
   /** `use` gets the options with which git finds the hooks for a checkout. */

@@ -31,7 +31,7 @@ export async function hooksIn(folder: string): Promise<string[]> {
 }
 
 /** Husky's `_` holds only stubs, which run the scripts in the folder above. */
-function withScripts(place: string): string {
+export function withScripts(place: string): string {
   return basename(place) === '_' && dirname(place) !== '.' ? dirname(place) : place;
 }
 
