@@ -38,10 +38,16 @@ trip() {
 }`;
 
 /** Stands in for git, and passes over any call but the server's. */
-const wrapper = (git: string, folder: string) => `
+const wrapper = (git: string, folder: string, claims: string) => `
+SERVER=$PPID
+# One of the server's waiting shells is the parent of this one.
+if [ "$1 $3" = '-C --no-optional-locks' ] && [ -e '${folder}/fuse' ] && cd "$2"; then
+  SERVER=$(ls -lt '${claims}' | sed -n 's/.*pid.:\\([0-9]*\\),.*/\\1/p' | head -n 1)
+  shift 2
+fi
 [ "$1" = --no-optional-locks ] || exec '${git}' "$@"
 for COMMAND; do case $COMMAND in -* | *=*) ;; *) break ;; esac; done
-export SERVER=$PPID CALL=$$ COMMAND
+export SERVER CALL=$$ COMMAND
 trip before:$COMMAND
 case $COMMAND in merge | switch)
   echo $$ > '${folder}/moving'
@@ -62,9 +68,10 @@ export class Killer {
     this.folder = join(box.folder, 'killer');
     this.stateDir = join(box.repo, '.git/spinney');
     mkdirSync(this.folder);
-    const trip = tripwire(this.folder, join(this.stateDir, 'server'));
+    const claims = join(this.stateDir, 'server');
+    const trip = tripwire(this.folder, claims);
     rmSync(join(box.bin, 'git'));
-    box.script('git', `${trip}\n${wrapper(placeOf('git'), this.folder)}`);
+    box.script('git', `${trip}\n${wrapper(placeOf('git'), this.folder, claims)}`);
     box.hook('reference-transaction', `${trip}\n[ $1 != prepared ] || trip inside:$COMMAND:ref`);
     box.script('smudge', `${trip}\ntrip inside:$COMMAND:file\nexec cat`);
     box.write('.git/info/attributes', '*.slow filter=slow\n');

@@ -144,7 +144,7 @@ test('a turn that is under way has no end to rewind to', async () => {
 test('f forks from the chosen turn', async () => {
   const desk = await page();
   desk.type('jf');
-  expect(desk.params.fork).toEqual({ session: 's1', checkpoint: 'c2' });
+  expect(desk.params.fork).toEqual({ session: 's1', checkpoint: 'c2', id: expect.any(String) });
 });
 
 test('Enter reviews the chosen turn', async () => {

@@ -10,9 +10,14 @@ const INDENT_SLACK = 1;
 /** It has no word that would go into a session's name. */
 const CONTEXT_LEAD = 'That is your task, and this is what it is about:';
 
-const MARKER =
-  /^(?<indent> *)(?:(?:(?<number>\(?\d{1,4}[.)]|\(?[a-z]\))|[-*+•◦▪‣–—])(?:\s+|$)|(?=(?:\[[ xX]?\]|[☐☑☒])\s))(?<box>(?:\[[ xX]?\]|[☐☑☒])(?:\s+|$))?/;
-const TICKED = /[xX☑☒]/;
+// Escaped, since the UI never draws them: three more kinds of bullet and two dashes; an empty box, and two ticked ones.
+const BULLET = '[-*+•\\u25e6\\u25aa\\u2023\\u2013\\u2014]';
+const BOX = '(?:\\[[ xX]?\\]|[\\u2610-\\u2612])';
+const NUMBER = '\\(?\\d{1,4}[.)]|\\(?[a-z]\\)';
+const MARKER = new RegExp(
+  `^(?<indent> *)(?:(?:(?<number>${NUMBER})|${BULLET})(?:\\s+|$)|(?=${BOX}\\s))(?<box>${BOX}(?:\\s+|$))?`,
+);
+const TICKED = /[xX\u2611\u2612]/;
 const FENCE = /^\s*(```|~~~)/;
 /** As in "## Backend" or "Backend:". */
 const HEADING = /^#+\s|:\s*$/;
