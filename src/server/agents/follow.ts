@@ -6,7 +6,7 @@ import type { Session } from '../sessions/session.ts';
 import { agentOf } from './conversation.ts';
 import { hookAnswers } from './hook-listener.ts';
 import { type Placeholders, refreshPlaceholderRules, rejectRedirects, unlockConfigAfter } from './sandbox.ts';
-import type { Launched } from './watch.ts';
+import type { Launched } from './watch-notes.ts';
 
 /** All that following one run of a program takes, as plain data. */
 export interface AgentRun extends Omit<Launched, 'profile' | 'ready' | 'atEachHook'> {

@@ -180,7 +180,7 @@ async function untilReady(
     const hasStarted = (): boolean =>
       !session.watch?.launched.profile.hasHooks ||
       session.isTask ||
-      !(session.state === 'running' || (session.state === 'working' && session.watch.awaitsPlan));
+      !(session.state === 'running' || (session.state === 'working' && session.watch.opening.awaitsPlan));
     const leftMs = Math.max(0, (session.watch?.startedAt ?? 0) + START_UP_MS - Date.now());
     await until(sessions, 'change', hasStarted, { timeoutMs: leftMs });
     signal.throwIfAborted();
@@ -195,7 +195,7 @@ async function give(session: Session, watch: AgentWatch | undefined, delivery: D
   const text = asPasted(given);
   if (agent && !mayReach(session, delivery, await watch?.catchUp())) throw onlyForTheUser();
   if (watch?.inBox === 'offer' && as === 'keys' && /^\P{Cc}/u.test(text)) await makeRoom(session, watch);
-  if (as === 'keys' || (as === 'line' && isCommand(text))) watch?.yieldMode();
+  if (as === 'keys' || (as === 'line' && isCommand(text))) watch?.opening.yieldMode();
   if (!watch || as === 'keys' || text === '') return typeText(session, watch, delivery, as !== 'keys');
   const { reading } = watch;
   const { hasHooks, asText } = watch.launched.profile;
@@ -212,7 +212,7 @@ async function give(session: Session, watch: AgentWatch | undefined, delivery: D
 async function giveLine(session: Session, watch: AgentWatch, delivery: Delivery): Promise<void> {
   const { text: given } = delivery;
   // After a draft, a command is only more text.
-  if (watch.lacksPlan && (!isCommand(given) || watch.inBox === 'draft')) throw notPlanning(session);
+  if (watch.opening.lacksPlan && (!isCommand(given) || watch.inBox === 'draft')) throw notPlanning(session);
   const news = watch.hooks.areOn || isCommand(given) ? null : session.record.toTell;
   const text = afterNews(news, given);
   watch.turns.onGiven(given);

@@ -1,10 +1,29 @@
 // What the next project server needs, to go on following a program's run. A later build may read it.
 
+import type { Isolation, PreparedLaunch, Profile } from '../../agents/profile.ts';
 import type { SavedTracker, StateReading } from '../../agents/state.ts';
+import type { Environment } from '../../base/environment.ts';
 import type { SessionRecord } from '../sessions/records.ts';
 import type { HeardHooks } from './hook-listener.ts';
 import type { Recipient } from './submit.ts';
 import type { SavedTurns } from './turns.ts';
+
+/** How one run of a session's program was started. */
+export interface Launched extends Pick<PreparedLaunch, 'withoutHooks' | 'ready' | 'typedPrompt'> {
+  profile: Profile;
+  isolation?: Pick<Isolation, 'text' | 'worktree' | 'mainCheckout'>;
+  /** Unset on a host. */
+  cwd?: string;
+  env: Environment;
+  promptArgs: string[];
+  /** What those carry, where that is known. */
+  prompt?: string;
+  isHeadless: boolean;
+  /** It was asked for its plan mode. */
+  plans?: boolean;
+  /** The agent waits for this at each of its hooks. */
+  atEachHook?(): Promise<void>;
+}
 
 /** The parts of a session's record that its program's signs change. */
 export const LEARNED = ['conversation', 'forkOf', 'hasConversed', 'pendingArgs', 'model', 'plan'] as const;

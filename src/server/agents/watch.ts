@@ -1,10 +1,7 @@
 import { pick } from 'es-toolkit';
 import { steadyPartOf } from '../../agents/dialogs/screen.ts';
-import { showsPlanning } from '../../agents/modes.ts';
-import type { Isolation, PreparedLaunch, Profile } from '../../agents/profile.ts';
 import { readScreen, type StateReading, StateTracker } from '../../agents/state.ts';
 import { describeWords } from '../../agents/usage/doing.ts';
-import type { Environment } from '../../base/environment.ts';
 import { Timers } from '../../base/timers.ts';
 import { foregroundOf, isRunning } from '../../os/processes/process.ts';
 import type { HookReport } from '../../protocol/methods/agents.ts';
@@ -12,51 +9,24 @@ import type { ScreenText, Signal } from '../../protocol/terminal-server.ts';
 import type { Notes } from '../panes/notes.ts';
 import type { Pane } from '../panes/pane.ts';
 import { HookListener, hookAnswers } from './hook-listener.ts';
-import { enterPlanning, learnModel, learnPlanning } from './mode-watch.ts';
+import { learnModel } from './mode-watch.ts';
 import { afterNews, markTold } from './news.ts';
+import { Opening } from './opening.ts';
 import { placeIn } from './place.ts';
-import { makeOffer, putInBox, type Recipient, sightingsOf, submitBox, withdrawOffer } from './submit.ts';
+import { makeOffer, type Recipient, withdrawOffer } from './submit.ts';
 import { type Evidence, PROMPT_EVENTS, SETTLE_MS, TurnTracker } from './turns.ts';
-import { type Known, LEARNED, type WatchNotes } from './watch-notes.ts';
+import { type Known, type Launched, LEARNED, type WatchNotes } from './watch-notes.ts';
 
 /** How often a screen that keeps changing is held against the rules. */
 const SCREEN_INTERVAL_MS = 200;
-/** An agent looks idle before it is ready or has taken up its first prompt. One that stays so this long is idle. */
-const START_MS = 15_000;
-/** Its input box may show for a moment before a dialog covers it. */
-const READY_MS = 1000;
-/** A frame that is half drawn, or its last as it ends, must not let the next start write. */
-const LEFT_PLAN_MS = 700;
-
-const SETBACKS = {
-  plan: 'Plan mode did not come on. Turn it on in the pane with Shift+Tab before you submit a prompt.',
-  prompt: 'Its first prompt was not submitted. Press Enter if that is in its input box, or else stop and resume it.',
-};
-
-/** How one run of a session's program was started. */
-export interface Launched extends Pick<PreparedLaunch, 'withoutHooks' | 'ready' | 'typedPrompt'> {
-  profile: Profile;
-  isolation?: Pick<Isolation, 'text' | 'worktree' | 'mainCheckout'>;
-  /** Unset on a host. */
-  cwd?: string;
-  env: Environment;
-  promptArgs: string[];
-  /** What those carry, where that is known. */
-  prompt?: string;
-  isHeadless: boolean;
-  /** It was asked for its plan mode. */
-  plans?: boolean;
-  /** The agent waits for this at each of its hooks. */
-  atEachHook?(): Promise<void>;
-}
-
 type Reply = (answer: string | null) => Promise<boolean>;
 type Followed = 'launch' | 'signal' | 'title' | 'output' | 'over';
 
-/** Follows one run of a session's program: its state, and what becomes of its first prompt. */
+/** Follows one run of a session's program, and tells its state. */
 export class AgentWatch implements Recipient {
   readonly hooks: HookListener;
   readonly turns: TurnTracker;
+  readonly opening: Opening;
   /** What it is working on, in its own words. */
   doing = '';
   /** Counts what a program without hooks has drawn while it asks, since it may go on to another question with no sign. */
@@ -69,7 +39,6 @@ export class AgentWatch implements Recipient {
   private readonly timers = new Timers();
   private readonly cleanUps: (() => void)[] = [];
   private revision = -1;
-  private isEnteringPlan = false;
 
   /** If an earlier server has followed this run, it goes on from there. */
   constructor(
@@ -85,6 +54,7 @@ export class AgentWatch implements Recipient {
     const owesPlan = awaitsReady && !!launched.plans && !!profile.planning?.indicator;
     this.known = saved?.known ?? { ...start, owesPrompt, awaitsReady, owesPlan, toType };
     this.tracker = new StateTracker(saved?.tracker);
+    this.opening = new Opening(this, session, this.known, this.tracker, this.timers);
     this.hooks = new HookListener(session, launched, saved?.hooks);
     const hasPrompt = promptArgs.length > 0;
     const first = {
@@ -96,9 +66,7 @@ export class AgentWatch implements Recipient {
       const place = placeIn(session.record, mark);
       session.record.hasConversed ||= !!profile.hasHooks;
       withdrawOffer(session);
-      if (this.known.setback === 'plan') learnPlanning(session, false);
-      this.known.setback = undefined;
-      this.yieldMode();
+      this.opening.onTurn();
       // First, so that the next server does not tell it again.
       this.save();
       session.tellTurn({ ...turn, place });
@@ -136,15 +104,6 @@ export class AgentWatch implements Recipient {
     return !!this.known.owesPlan;
   }
 
-  /** It is to plan, and has yet to show that it will. It may look busy meanwhile, as its MCP servers start. */
-  get awaitsPlan(): boolean {
-    return this.owesPlan && this.known.awaitsReady;
-  }
-
-  get lacksPlan(): boolean {
-    return this.awaitsPlan || this.known.setback === 'plan';
-  }
-
   get inBox(): Recipient['inBox'] {
     return this.known.inBox;
   }
@@ -180,11 +139,6 @@ export class AgentWatch implements Recipient {
     return screen;
   }
 
-  /** Someone else may be switching its mode. That counts once it has been in plan mode, and has had its first prompt. */
-  yieldMode(): void {
-    if (!this.lacksPlan && !this.known.toType) this.known.owesPlan = false;
-  }
-
   dispose(): void {
     for (const cleanUp of this.cleanUps.splice(0)) cleanUp();
     this.timers.dispose();
@@ -192,18 +146,18 @@ export class AgentWatch implements Recipient {
   }
 
   private follow(): void {
-    if (this.known.toType) this.keepPrompt();
+    if (this.known.toType) this.opening.keepPrompt();
     if (!this.reading) this.hooks.expect('starting');
     this.on('signal', (signal: Signal) => this.onSignal(signal));
     this.on('over', (code: number | null) => {
-      if (code) this.keepPrompt();
+      if (code) this.opening.keepPrompt();
       this.turns.end(Date.now());
       this.dispose();
     });
     this.on('title', () => this.look());
     this.on('output', () => this.timers.after('screen', SCREEN_INTERVAL_MS, () => this.look()));
     this.publish();
-    if (this.known.toType && !this.known.awaitsReady) void this.typePrompt({ mayBeInBox: true });
+    this.opening.begin();
   }
 
   private get readsScreen(): boolean {
@@ -219,7 +173,7 @@ export class AgentWatch implements Recipient {
     return this.hasReported && !this.launched.profile.hasHooks ? 'reports' : 'looks';
   }
 
-  private get isOver(): boolean {
+  get isOver(): boolean {
     return this.cleanUps.length === 0;
   }
 
@@ -254,14 +208,14 @@ export class AgentWatch implements Recipient {
     if (isEnter && !isAtDialog) this.turns.onEnter(time, user !== undefined);
     if (isEnter && !isAtDialog && !known.awaitsReady && (known.toType || known.setback))
       Object.assign(known, { toType: undefined, inBox: 'nothing' });
-    if (user) this.yieldMode();
+    if (user) this.opening.yieldMode();
     if (user === 'end' && known.hasOffered) withdrawOffer(this.session);
     if ((user === 'text' && !isAtDialog) || (user === 'key' && isOffered)) known.inBox = 'draft';
     else if (user === 'end' || known.inBox === 'leftovers' || (isEnter && isOffered)) known.inBox = 'nothing';
     this.save();
   }
 
-  private look(): void {
+  look(): void {
     const { known, session } = this;
     if (known.reporter && !isRunning(known.reporter) && foregroundOf(session.pid ?? 0) !== known.reporter) {
       // It was killed before it could say so.
@@ -270,7 +224,9 @@ export class AgentWatch implements Recipient {
       this.publish();
     }
     // It fails only if the terminal server has gone, which ends this run.
-    this.readPane().catch(() => {});
+    this.catchUp()
+      .then(() => this.opening.checkIfReady())
+      .catch(() => {});
   }
 
   private takeScreen({ text, title, isMidUpdate, revision }: ScreenText): void {
@@ -279,7 +235,7 @@ export class AgentWatch implements Recipient {
     // Half a frame would mislead, and the rest of it brings another look.
     if (this.readsScreen && !isMidUpdate)
       this.tracker.onScreen(readScreen(this.launched.profile.rules ?? [], title, text));
-    if (!isMidUpdate) this.followMode(text);
+    if (!isMidUpdate) this.opening.followMode(text);
     this.publish();
     if (!this.asksByScreen || steadyPartOf(text) === this.drawn) return;
     this.drawn = steadyPartOf(text);
@@ -287,125 +243,19 @@ export class AgentWatch implements Recipient {
     this.session.emit('state');
   }
 
-  private followMode(screen: string): void {
-    const { session, known, timers } = this;
-    const { planning, modelOn } = this.launched.profile;
-    const isAtDialog = this.tracker.reading?.state === 'needs-input';
-    if (session.record.model && !isAtDialog) learnModel(session, modelOn?.(screen));
-    if (!planning || !this.launched.plans || known.awaitsReady) return;
-    known.planQuestion = planning.approval?.exec(screen)?.[1];
-    const isOn = isAtDialog ? undefined : showsPlanning(planning, screen);
-    if (isOn !== false) timers.cancel('left-plan');
-    if (isOn && known.setback === 'plan') known.setback = known.owesPrompt ? 'prompt' : undefined;
-    if (isOn) learnPlanning(session, true);
-    else if (isOn === false && session.record.plan && !this.lacksPlan)
-      timers.after('left-plan', LEFT_PLAN_MS, () => this.onLeftPlan());
-  }
-
-  /** If no one else can have switched it, a late key of ours did, and the mode is entered again. */
-  private onLeftPlan(): void {
-    const { known, session } = this;
-    if (!known.owesPlan) {
-      learnPlanning(session, false);
-    } else if (!known.toType && session.deliveries.isIdle) {
-      // A prompt on its way would see to that itself.
-      known.awaitsReady = true;
-      this.look();
-    }
-  }
-
-  private async readPane(): Promise<void> {
-    await this.catchUp();
-    const confirm = async (): Promise<unknown> => (await this.looksReady()) && this.onReady();
-    if (await this.looksReady()) this.timers.after('ready', READY_MS, () => void confirm().catch(() => {}));
-  }
-
-  private async looksReady(): Promise<boolean> {
-    if (!this.known.awaitsReady) return false;
-    const { text } = await this.session.read(true);
-    return !this.isOver && !!this.launched.ready?.test(text) && this.tracker.reading?.state !== 'needs-input';
-  }
-
-  private async onReady(): Promise<void> {
-    const { known, session } = this;
-    const { planning } = this.launched.profile;
-    if (this.isEnteringPlan) return;
-    if (known.owesPlan && planning) {
-      this.isEnteringPlan = true;
-      const isIdle = (): boolean => this.tracker.reading?.state === 'idle';
-      const isOn = await enterPlanning(session, planning, isIdle).finally(() => {
-        this.isEnteringPlan = false;
-      });
-      // It is tried again when it next looks ready.
-      if (this.isOver || isOn === undefined) return;
-      // A prompt's echo gives its key one more chance, and a sure one.
-      if (!isOn && !(planning.key && known.toType)) known.setback = 'plan';
-    }
-    if (!known.awaitsReady) return;
-    known.awaitsReady = false;
-    this.publish();
-    await this.typePrompt({ mayBeInBox: false });
-  }
-
-  /**
-   * One that cannot be submitted waits in the input box, and is kept for the next start too.
-   * `mayBeInBox` is for a prompt that an earlier server was typing.
-   */
-  private async typePrompt({ mayBeInBox }: { mayBeInBox: boolean }): Promise<void> {
-    const { known, session } = this;
-    try {
-      const { text } = await this.catchUp();
-      const { toType } = known;
-      if (!toType) return;
-      if (!mayBeInBox || sightingsOf(toType, text).length === 0) await putInBox(session, this, toType);
-      known.inBox = 'draft';
-      if (!known.setback) await submitBox(session, this, toType);
-    } catch {
-      // If the mode is on after all, the next look says so.
-      if (known.toType) known.setback ??= known.owesPlan ? 'plan' : 'prompt';
-    }
-    if (this.isOver) return;
-    known.toType = undefined;
-    this.look();
-  }
-
-  /** It may end before it takes up its prompt, as when its folder is not trusted. Then the next start gets it. */
-  private keepPrompt(): void {
-    const { record } = this.session;
-    if (!this.known.owesPrompt || record.pendingArgs === this.launched.promptArgs) return;
-    record.pendingArgs = this.launched.promptArgs;
-    this.session.emit('change');
-  }
-
-  private forgetPrompt(): void {
-    if (!this.known.owesPrompt || this.known.toType) return;
-    this.known.owesPrompt = false;
-    this.session.record.pendingArgs = [];
-    this.session.emit('change');
-  }
-
   /** `time` is when the latest sign was given. */
-  private publish(time = Date.now()): void {
+  publish(time = Date.now()): void {
     const { session, tracker, known, turns } = this;
     let { reading } = tracker;
     const wasInTurn = turns.isInTurn;
     turns.onReading(reading, this.evidence, time);
     session.record.hasConversed ||= tracker.hasWorked && !!this.launched.profile.hasHooks;
     // Only an agent that gives signs can be known not to have begun. With any other, twice is worse than never.
-    if (tracker.hasWorked) this.forgetPrompt();
+    if (tracker.hasWorked) this.opening.forgetPrompt();
     else if (reading?.state === 'working') session.record.pendingArgs = [];
-    else if (reading) this.keepPrompt();
+    else if (reading) this.opening.keepPrompt();
     if (reading) this.hooks.expect(reading.state === 'working' ? 'working' : 'other');
-    const isStarting = known.awaitsReady || (known.owesPrompt && (!!known.toType || !known.setback));
-    if (isStarting && reading?.state === 'idle') {
-      reading = undefined;
-      this.timers.after('start', START_MS, () => this.stopWaitingForStart());
-    } else {
-      this.timers.cancel('start');
-    }
-    if (reading?.state === 'idle' && known.setback) reading = { ...reading, detail: SETBACKS[known.setback] };
-    if (reading?.state === 'idle' && known.planQuestion)
-      reading = { state: 'needs-input', detail: known.planQuestion, asksPermission: true };
+    reading = this.opening.qualify(reading);
     const hasChanged = this.takeReading(reading);
     if (turns.isUnsettled) this.timers.after('settle', SETTLE_MS, () => this.publish());
     if (reading?.state === 'idle' && session.record.offeredPrompt && !known.hasOffered) this.offer();
@@ -437,13 +287,6 @@ export class AgentWatch implements Recipient {
     if (known.inBox !== 'draft' && known.inBox !== 'offer') known.inBox = isReturned ? 'leftovers' : 'nothing';
     this.session.activity = reading?.state;
     return true;
-  }
-
-  private stopWaitingForStart(): void {
-    // It fails only if the terminal server has gone, which ends this run.
-    if (this.known.awaitsReady) this.onReady().catch(() => {});
-    else this.forgetPrompt();
-    this.publish();
   }
 
   private save(): void {
