@@ -23,7 +23,7 @@ export interface Place {
 }
 
 /** The parameters that can name one thing in a place. The first that is given says where a call goes. */
-const NAMING_PARAMS = ['session', 'in', 'after', 'item', 'id', 'name'] as const;
+const NAMING_PARAMS = ['session', 'in', 'after', 'item', 'name', 'id'] as const;
 
 export function namingParam(params: Record<string, unknown>): { key: string; value: string } | undefined {
   const key = NAMING_PARAMS.find((each) => typeof params[each] === 'string');
