@@ -6,7 +6,6 @@ import { SpinneyError } from '../base/errors.ts';
 import { hooksFolder, type Project } from '../base/project.ts';
 import { nonEmptyLines } from '../base/text.ts';
 import { untilAborted } from './processes.ts';
-import { onlyReads, ReadingShells } from './reading-shells.ts';
 import { ShellPool } from './shell-pool.ts';
 
 /** A hook may leave a daemon holding git's output open. How long to wait for the rest of it once git has exited. */
@@ -40,7 +39,6 @@ interface Context {
   /** Follows the arguments of each command. */
   pathspec?: string[];
   shellPool?: ShellPool;
-  readingShells?: ReadingShells;
 }
 
 /** The one way to run git: argument arrays, no optional locks, and no inherited GIT_DIR. */
@@ -68,7 +66,7 @@ export class Git {
 
   /** In place of the client's. */
   inEnvironment(env: Environment): Git {
-    return new Git({ ...this.context, env, shellPool: undefined, readingShells: undefined });
+    return new Git({ ...this.context, env, shellPool: undefined });
   }
 
   with(variables: Environment): Git {
@@ -86,23 +84,17 @@ export class Git {
     return [new Git({ ...this.context, shellPool }), shellPool];
   }
 
-  /** For a server, which is slow to fork. */
-  withReadingShells(): Git {
-    return new Git({ ...this.context, readingShells: new ReadingShells(this.context.env) });
-  }
-
   /** Runs a command, and leaves its exit code to the caller. */
   async attempt(given: string[], options: GitOptions = {}): Promise<GitResult> {
-    const { cwd, env, project, pathspec = [], shellPool, readingShells } = this.context;
+    const { cwd, env, project, pathspec = [], shellPool } = this.context;
     // With `safe.bareRepository=explicit`, git works in a bare repository only when given its name.
     if (cwd === project?.commonDir && !env.GIT_DIR) return this.with({ GIT_DIR: cwd }).attempt(given, options);
     const { input, runsHooks, signal } = options;
     if (signal?.aborted) return ENDED;
     const args = ['--no-optional-locks', ...(runsHooks ? [] : this.withoutOwnHooks), ...given, ...pathspec];
     if (signal) return untilAborted(signal, (mark) => this.spawn(args.toSpliced(1, 0, '-c', mark), options));
-    const shells = shellPool ?? (onlyReads(given) ? readingShells : undefined);
-    if (!shells || runsHooks) return this.spawn(args, options);
-    return (await shells.run({ args: ['-C', cwd, ...args], env, input })) ?? this.spawn(args, options);
+    if (!shellPool || runsHooks) return this.spawn(args, options);
+    return (await shellPool.run({ args: ['-C', cwd, ...args], env, input })) ?? this.spawn(args, options);
   }
 
   /** Even writing the index runs a hook, and a worktree's hooks folder may have come with someone else's branch. */

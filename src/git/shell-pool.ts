@@ -31,9 +31,9 @@ const SCRIPT = `
     printf '%s%d %s%s' "$spinney_mark" $? "$spinney_errors" "$spinney_mark"
   done`;
 
-export type Answer = { exitCode: number; stdout: string; stderr: string };
+type Answer = { exitCode: number; stdout: string; stderr: string };
 
-export interface Command {
+interface Command {
   args: string[];
   env: Environment;
   input?: string;

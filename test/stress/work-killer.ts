@@ -38,16 +38,10 @@ trip() {
 }`;
 
 /** Stands in for git, and passes over any call but the server's. */
-const wrapper = (git: string, folder: string, claims: string) => `
-SERVER=$PPID
-# One of the server's waiting shells is the parent of this one.
-if [ "$1 $3" = '-C --no-optional-locks' ] && [ -e '${folder}/fuse' ] && cd "$2"; then
-  SERVER=$(ls -lt '${claims}' | sed -n 's/.*pid.:\\([0-9]*\\),.*/\\1/p' | head -n 1)
-  shift 2
-fi
+const wrapper = (git: string, folder: string) => `
 [ "$1" = --no-optional-locks ] || exec '${git}' "$@"
 for COMMAND; do case $COMMAND in -* | *=*) ;; *) break ;; esac; done
-export SERVER CALL=$$ COMMAND
+export SERVER=$PPID CALL=$$ COMMAND
 trip before:$COMMAND
 case $COMMAND in merge | switch)
   echo $$ > '${folder}/moving'
@@ -68,10 +62,9 @@ export class Killer {
     this.folder = join(box.folder, 'killer');
     this.stateDir = join(box.repo, '.git/spinney');
     mkdirSync(this.folder);
-    const claims = join(this.stateDir, 'server');
-    const trip = tripwire(this.folder, claims);
+    const trip = tripwire(this.folder, join(this.stateDir, 'server'));
     rmSync(join(box.bin, 'git'));
-    box.script('git', `${trip}\n${wrapper(placeOf('git'), this.folder, claims)}`);
+    box.script('git', `${trip}\n${wrapper(placeOf('git'), this.folder)}`);
     box.hook('reference-transaction', `${trip}\n[ $1 != prepared ] || trip inside:$COMMAND:ref`);
     box.script('smudge', `${trip}\ntrip inside:$COMMAND:file\nexec cat`);
     box.write('.git/info/attributes', '*.slow filter=slow\n');

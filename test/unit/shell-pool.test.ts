@@ -1,6 +1,5 @@
 import { expect, onTestFinished } from 'vitest';
 import { Git } from '../../src/git/git.ts';
-import { onlyReads } from '../../src/git/reading-shells.ts';
 import { ShellPool } from '../../src/git/shell-pool.ts';
 import { eventually } from '../support/eventually.ts';
 import { isRunning, test } from '../support/scenario.ts';
@@ -65,23 +64,4 @@ test('a shell that dies is replaced, and all leave when it closes', async ({ box
   shellPool.close();
   await eventually(() => expect(isRunning(second)).toBe(false));
   expect(await shellPool.run({ args: ['live'], env })).toBeUndefined();
-});
-
-test.for([
-  ['status -z', true],
-  ['worktree list -z', true],
-  ['config -z --get-regexp ^core', true],
-  ['config --type=path core.hooksPath', true],
-  ['config --type=path core.hooksPath hooks', false],
-  ['config --file f --add -- a.b c', false],
-  ['worktree prune', false],
-  ['-c a=status reset --hard', false],
-] as const)('"git %s" may run twice: %s', ([command, expected]) => {
-  expect(onlyReads(command.split(' '))).toBe(expected);
-});
-
-test('a command that only reads fails in a missing folder as it does when started plainly', async ({ box }) => {
-  const git = Git.around(box.in('gone'), box.env);
-  const failureOf = (each: Git) => each.succeeds(['status']).catch(({ message }) => message);
-  expect(await failureOf(git.withReadingShells())).toBe(await failureOf(git));
 });

@@ -96,5 +96,5 @@ export function openRepository(project: Project, store: WorktreeStore, env: Node
       await requireTrustedCode(repository, await loadSettings(project, env), origins.map(lockingOf));
     },
   };
-  return { ...repository, resolving, git: repository.git.withReadingShells() };
+  return { ...repository, resolving };
 }
