@@ -7,10 +7,10 @@ if (!existsSync(new URL('tools/conda/bin/git', import.meta.url)))
 
 const SCENARIOS = [
   ...['new', 'fork', 'diff', 'forecast', 'exit', 'discard', 'sweep', 'trash', 'recovery', 'children', 'merge'],
-  ...['strategies', 'stacks', 'own-work', 'where-it-lands', 'commit-hooks', 'submodules', 'sync-push', 'unmerge'],
-  ...['undo', 'exact-rewinds', 'resolve'],
+  ...['strategies', 'own-work', 'commit-hooks', 'submodules', 'sync-push', 'unmerge'],
+  ...['undo', 'exact-rewinds', 'resolve', 'spare'],
 ];
-const SLOW_SCENARIOS = ['start-point', 'what-lands', 'cancel', 'remotes', 'revert'];
+const SLOW_SCENARIOS = ['start-point', 'what-lands', 'cancel', 'remotes', 'revert', 'stacks', 'where-it-lands'];
 const LIFE_CYCLE = [
   ...SCENARIOS.map((name) => `test/scenarios/${name}.test.ts`),
   ...SLOW_SCENARIOS.map((name) => `test/machine/${name}.test.ts`),

@@ -20,7 +20,7 @@ jobs:
         os: [ubuntu-latest, macos-latest]
         node: ["20", "lts/*"]
     runs-on: ${{ matrix.os }}
-    timeout-minutes: 45
+    timeout-minutes: 60
     steps:
       - uses: actions/checkout@v5
         with:
@@ -45,10 +45,12 @@ jobs:
 
       - name: The suites of which that runs only a part
         if: runner.os == 'Linux'
+        env:
+          SPINNEY_TEST_REQUIRE_ALL: "1"
         run: |
           npm run test:newest-git
           npm run test:piped
-          npm run test:machine -- test/stress/
+          npm run test:machine
 
       - name: All that runs on macOS
         if: runner.os == 'macOS'
