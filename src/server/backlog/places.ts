@@ -4,7 +4,7 @@ import type { SessionState } from '../../protocol/sessions.ts';
 import { SETTLE_MS } from '../agents/turns.ts';
 
 /** An agent that has not taken up its prompt by then has finished unseen, or never will begin. */
-export const FIRST_SIGN_MS = 30_000;
+const FIRST_SIGN_MS = 30_000;
 
 export interface Occupant {
   state: SessionState;

@@ -10,6 +10,7 @@ import type { SweepItem } from '../../protocol/sessions.ts';
 import { chooseStartPoint } from '../../worktree/create/start-point.ts';
 import { GitHooks } from '../../worktree/git-hooks/git-hooks.ts';
 import type { Repository, RunProgram } from '../../worktree/repository.ts';
+import { rulesOutSpare } from '../../worktree/spare/conditions.ts';
 import { canReach, makeSpare } from '../../worktree/spare/make.ts';
 import { deleteLeftovers, dropSpare, readSpare, readySpare, sparesFolder } from '../../worktree/spare/store.ts';
 import { adminDir } from '../../worktree/store/admin-folder.ts';
@@ -81,9 +82,9 @@ export class SpareKeeper {
     this.forCheckout.add(async (signal) => {
       const { spare, target, setupCommand } = await loadSettings(project, env);
       if (!spare) this.review(repository);
-      if (worktree.hooked || setupCommand || !(spare === 'auto' ? await this.wasSlow(worktree) : spare)) return;
+      if (worktree.hooked || !(spare === 'auto' ? await this.wasSlow(worktree) : spare)) return;
       const hooks = worktree.ranHook ? await GitHooks.find(repository, worktree) : undefined;
-      if (await hooks?.runsUsersCode('post-checkout', git, worktree.base)) return;
+      if (await rulesOutSpare(git, worktree.base, { setupCommand, hooks })) return;
       await this.giveWay(signal);
       await this.tidyCheckout(spare, env, signal);
       if ((await exists(readySpare(project).path)) || !(await canReach(repository, dirname(worktree.path)))) return;

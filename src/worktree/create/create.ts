@@ -17,6 +17,7 @@ import { removeWorktree } from '../remove/remove.ts';
 import { type Repository, unlockedIfStuck } from '../repository.ts';
 import { othersCommits } from '../setup/untrusted-code.ts';
 import { fillFromSpare } from '../spare/claim.ts';
+import { rulesOutSpare } from '../spare/conditions.ts';
 import { adminNamedBy, lockReason, markHalfMade, writeMarker } from '../store/admin-folder.ts';
 import { type JournalEntry, type Worktree, worktreeRecord } from '../store/records.ts';
 import { entryFor } from '../store/worktree-store.ts';
@@ -153,9 +154,7 @@ async function checkOut(repository: Repository, worktree: Worktree, placement: P
   const writeFiles = (): Promise<GitResult> => there.attempt(reset, { runsHooks: true, signal });
   const hooks = hasHookFile || hookSettings.length > 0 ? await GitHooks.find(repository, worktree) : undefined;
   const hasHook = hooks !== undefined && hooks.among(['post-checkout']).length > 0;
-  // That may copy in build outputs that are newer than a spare's files, and make would take those for up to date.
-  const runsUsersCode = !!placement.setupCommand || (await hooks?.runsUsersCode('post-checkout', git, worktree.base));
-  const mayUseSpare = placement.spare && !runsUsersCode;
+  const mayUseSpare = placement.spare && !(await rulesOutSpare(git, worktree.base, { ...placement, hooks }));
   const fromMs = Date.now();
   const spare = mayUseSpare ? await fillFromSpare(repository, worktree, writeFiles) : undefined;
   if (!spare) requireDone(await writeFiles(), worktree);

@@ -5,6 +5,7 @@ import { configHome, homeOf } from '../../base/user-folders.ts';
 import { readConfig } from '../../git/config.ts';
 import type { Git } from '../../git/git.ts';
 import { ownBoot } from '../../os/processes/process.ts';
+import type { GitHooks } from '../git-hooks/git-hooks.ts';
 import type { Repository } from '../repository.ts';
 
 const CORE_KEYS = [
@@ -33,4 +34,13 @@ export async function checkoutConditions({ project, env }: Repository, git: Git)
   const boot = ownBoot();
   const all = [[...values].sort(), version, attributes, process.umask(), boot];
   return createHash('sha256').update(JSON.stringify(all)).digest('hex');
+}
+
+/** The user's code may copy in build outputs that are newer than a spare's files, which make would take for up to date. */
+export async function rulesOutSpare(
+  git: Git,
+  commit: string,
+  { setupCommand, hooks }: { setupCommand?: string; hooks?: GitHooks },
+): Promise<boolean> {
+  return !!setupCommand || !!(await hooks?.runsUsersCode('post-checkout', git, commit));
 }

@@ -44,7 +44,7 @@ function jobOf({ agent, model, prompt, command, from, plain }: PlannedTask): unk
 }
 
 /** A new time-out or a need that has gone is no reason to do finished work again. */
-export function isSameJob(one: PlannedTask, other: PlannedTask): boolean {
+function isSameJob(one: PlannedTask, other: PlannedTask): boolean {
   return one.name === other.name && isDeepStrictEqual(jobOf(one), jobOf(other));
 }
 
