@@ -2,12 +2,12 @@ import { randomUUID } from 'node:crypto';
 import { basename } from 'node:path';
 import { AGENT_NAMES, type AgentName } from '../base/known-agents.ts';
 import type { AgentSettings } from '../config/schema.ts';
-import { aider } from './aider.ts';
-import { claude } from './claude.ts';
-import { codex } from './codex.ts';
-import { gemini } from './gemini.ts';
+import { aider } from './known/aider.ts';
+import { claude } from './known/claude.ts';
+import { codex } from './known/codex.ts';
+import { gemini } from './known/gemini.ts';
+import { opencode } from './known/opencode.ts';
 import { type Mode, withMode } from './modes.ts';
-import { opencode } from './opencode.ts';
 import type { ConversationStart, Profile } from './profile.ts';
 
 export const SHELL = 'shell';

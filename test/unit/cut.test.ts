@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
 import { claudeTranscripts } from '../../src/agents/cut/claude.ts';
 import { geminiTranscripts } from '../../src/agents/cut/gemini.ts';
-import { gemini } from '../../src/agents/gemini.ts';
+import { gemini } from '../../src/agents/known/gemini.ts';
 import type { Transcripts } from '../../src/agents/profile.ts';
 import { splitAt, type TurnMark } from '../../src/server/agents/place.ts';
 

@@ -1,8 +1,8 @@
 // A fork's transcript only points to the turns that it inherits, so Codex itself is asked.
 
-import { chosenProfile } from '../codex-config.ts';
-import { PROFILE_STAND_IN } from '../codex-sandbox.ts';
-import { overridesIn, withAppServer } from '../codex-server.ts';
+import { chosenProfile } from '../known/codex-config.ts';
+import { PROFILE_STAND_IN } from '../known/codex-sandbox.ts';
+import { overridesIn, withAppServer } from '../known/codex-server.ts';
 import type { RecordedTurn, Transcripts } from '../profile.ts';
 
 const PAGE_TURNS = 100;

@@ -1,7 +1,7 @@
 import { join } from 'node:path';
 import { compact } from 'es-toolkit';
 import type { Quota } from '../../protocol/usage.ts';
-import { readCodexCall } from '../codex-calls.ts';
+import { readCodexCall } from '../known/codex-calls.ts';
 import { findFiles } from '../own-files.ts';
 import { type Action, amount, isoTime, type Measure, type Metering, tokensOf } from './metering.ts';
 

@@ -1,7 +1,7 @@
 import { parse } from 'jsonc-parser';
-import { takeOption } from './arguments.ts';
-import { modelOption } from './modes.ts';
-import type { Profile } from './profile.ts';
+import { takeOption } from '../arguments.ts';
+import { modelOption } from '../modes.ts';
+import type { Profile } from '../profile.ts';
 
 /** For its first generation. It cannot be resumed: its `--continue` may take another worktree's conversation. */
 export const opencode: Profile = {
