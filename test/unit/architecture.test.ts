@@ -17,7 +17,8 @@ const MAY_IMPORT = {
   sessions: ['os', 'protocol', 'terminal'],
   worktree: ['os', 'protocol', 'git'],
   ssh: ['os', 'protocol'],
-  server: ['os', 'protocol', 'config', 'agents', 'guard', 'terminal', 'sessions', 'git', 'worktree', 'ssh'],
+  forge: ['os', 'protocol'],
+  server: ['os', 'protocol', 'config', 'agents', 'guard', 'terminal', 'sessions', 'git', 'worktree', 'ssh', 'forge'],
   client: ['os', 'protocol', 'ssh'],
   tui: ['os', 'protocol', 'config', 'terminal', 'client', 'ssh/host-list.ts'],
   cli: [

@@ -48,6 +48,15 @@ export const worktreeRecord = z.looseObject({
   adminId: z.string().nullable(),
   /** Made by the user's create hook, so their remove hook removes it. */
   hooked: z.boolean().default(false),
+  /** Its branch was there before it, and so is never deleted or renamed. */
+  keepsBranch: z.boolean().optional(),
+  /** Its folder was there before it, and so goes only by the user's merge or discard. */
+  adopted: z.boolean().optional(),
+  /** Where its branch is pushed, if that was settled by what it started from. `remote` is a name or a URL. */
+  pushesTo: z.object({ remote: z.string(), branch: z.string() }).optional(),
+  /** The issue that its pull request closes. */
+  issue: z.object({ number: z.int(), url: z.string() }).optional(),
+  pullRequest: z.object({ number: z.int(), url: z.string() }).optional(),
   /** Made with `--no-setup`. */
   noSetup: z.boolean().default(false),
   /** What its next session must do before its program starts. `installs` is all but `setupCommand`. */
