@@ -139,7 +139,7 @@ async function cloneOnMac(from: string, to: string): Promise<boolean> {
   return code === 0;
 }
 
-/** Keeps modes, times and links, and shares the blocks where the file system can. */
+/** For a few files, or into a folder that exists. Keeps modes, times and links, and shares blocks where the disk can. */
 export async function copyTree(from: string, to: string): Promise<void> {
   if (process.platform === 'darwin' && (await cloneOnMac(from, to))) return;
   const filter = async (path: string): Promise<boolean> => {
@@ -155,8 +155,8 @@ export async function copyTree(from: string, to: string): Promise<void> {
   });
 }
 
-/** Copies a large folder to a new one, whole or with an error. It shares blocks where the disk can, and never files. */
-export async function cloneTree(
+/** For a large folder, which `cp` copies several times as quickly, and can stop copying. `to` must not exist. */
+export async function copyLargeTree(
   from: string,
   to: string,
   { signal, isBackground }: { signal: AbortSignal; isBackground?: boolean },

@@ -1,6 +1,5 @@
 import { EventEmitter } from 'node:events';
 import { join } from 'node:path';
-import { partition } from 'es-toolkit';
 import { type ErrorReport, reportOf, SpinneyError } from '../../base/errors.ts';
 import { newId } from '../../base/ids.ts';
 import { StateFile } from '../../base/state-file.ts';
@@ -13,6 +12,7 @@ import type { WorktreeStore } from '../../worktree/store/worktree-store.ts';
 import { notStarted, QueuedTasks } from '../backlog/queued-tasks.ts';
 import type { Terminals } from '../panes/terminals.ts';
 import { type Lock, NAME } from '../process/lock.ts';
+import { LineUp } from './line-up.ts';
 import { isSplitFor, type SessionRecord, type StoredSessions, sessionRecord, sessionsFormat } from './records.ts';
 import { Session } from './session.ts';
 
@@ -53,10 +53,7 @@ export class Sessions extends EventEmitter<SessionsEvents> {
   private readonly open = new Map<string, Session>();
   /** Those that are being started, and are not yet added. */
   private readonly drafts = new Map<string, Session>();
-  /** Those of them that are shown meanwhile, and the branch that each is to have. */
-  private readonly arrivals = new Map<Session, string>();
-  /** The open and the arriving, so that one keeps its place however long its worktree takes. */
-  private readonly lineUp = new Map<string, Session>();
+  private readonly lineUp = new LineUp();
   private readonly endings = new Map<string, Promise<void>>();
   private readonly timers = new Timers();
 
@@ -97,26 +94,16 @@ export class Sessions extends EventEmitter<SessionsEvents> {
   }
 
   get all(): Session[] {
-    return this.shown.filter((session) => !this.arrivals.has(session));
+    return this.shown.filter((session) => !this.arriving.has(session));
   }
 
-  /** With those that are arriving. Each is followed by its splits, and then by those that it started. */
+  /** With those that are arriving. */
   get shown(): Session[] {
-    const open = [...this.lineUp.values()];
-    const above = (session: Session): Session | undefined =>
-      this.ownerOf(session) ?? this.open.get(session.record.parent ?? '');
-    if (!open.some(above)) return open;
-    const splitsFirst = partition(open, (session) => !!this.ownerOf(session)).flat();
-    const withThoseBelow = (session: Session): Session[] => [
-      session,
-      ...splitsFirst.filter((other) => above(other) === session).flatMap(withThoseBelow),
-    ];
-    return open.filter((session) => !above(session)).flatMap(withThoseBelow);
+    return this.lineUp.inOrder;
   }
 
-  /** Those whose worktrees are still being made. They can be seen, but not yet worked on. */
-  get arriving(): ReadonlyMap<Session, string> {
-    return this.arrivals;
+  get arriving(): LineUp['arriving'] {
+    return this.lineUp.arriving;
   }
 
   get closed(): readonly SessionRecord[] {
@@ -164,7 +151,7 @@ export class Sessions extends EventEmitter<SessionsEvents> {
     if (session) return session;
     const task = this.queued.find(nameOrId);
     if (task) throw notStarted(task);
-    const early = [...this.arrivals.keys()].find(({ record }) => record.id === nameOrId || record.name === nameOrId);
+    const early = [...this.arriving.keys()].find(({ record }) => record.id === nameOrId || record.name === nameOrId);
     if (early) {
       const message = `The worktree of ${early.record.name} is still being made.`;
       throw new SpinneyError('unknown-session', message, 'Try again when it has started.');
@@ -257,16 +244,14 @@ export class Sessions extends EventEmitter<SessionsEvents> {
 
   /** Lets clients see a draft. */
   announce(session: Session, branch: string): void {
-    this.arrivals.set(session, branch);
-    this.lineUp.set(session.record.id, session);
+    this.lineUp.expect(session, branch);
     this.emit('change');
   }
 
   /** For a draft that could not start. */
   async abandon(session: Session): Promise<void> {
     this.drafts.delete(session.record.id);
-    this.lineUp.delete(session.record.id);
-    if (this.arrivals.delete(session)) this.emit('change');
+    if (this.lineUp.remove(session)) this.emit('change');
     await session.end(true);
     this.emit('forgotten', session.record.id);
   }
@@ -310,7 +295,7 @@ export class Sessions extends EventEmitter<SessionsEvents> {
   /** Takes away the pane of a session whose program is over. */
   async close(session: Session, exitCode: number | null = session.record.exitCode): Promise<void> {
     if (!this.open.delete(session.record.id)) return;
-    this.lineUp.delete(session.record.id);
+    this.lineUp.remove(session);
     for (const { record } of this.open.values())
       if (record.parent === session.record.id) record.parent = session.record.parent;
     // Its splits pass to a session that stays in the worktree, or they would keep that when the last one has gone.
@@ -380,8 +365,7 @@ export class Sessions extends EventEmitter<SessionsEvents> {
 
   private watch(session: Session): void {
     this.open.set(session.record.id, session);
-    this.arrivals.delete(session);
-    this.lineUp.set(session.record.id, session);
+    this.lineUp.add(session);
     session.on('exit', (code) => this.emit('exit', session, code));
     session.on('change', () => void this.save());
     session.on('state', () => {

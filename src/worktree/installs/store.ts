@@ -6,7 +6,7 @@ import { exists, listIfPresent, orAbsent, readIfPresent } from '../../base/files
 import { newId } from '../../base/ids.ts';
 import type { Project } from '../../base/project.ts';
 import { parseOrNothing } from '../../base/state-file.ts';
-import { bytesUnder, cloneTree, deleteTree, flushDisk } from '../../os/bulk-files.ts';
+import { bytesUnder, copyLargeTree, deleteTree, flushDisk } from '../../os/bulk-files.ts';
 
 // installs/KEY holds `install.json`, the kept `files`, and perhaps a `ready` copy of them for the next worktree. Everything
 // is made and deleted in a draft, and comes or goes by one rename. So a kill leaves only drafts, which nothing uses.
@@ -140,8 +140,8 @@ export class InstallStore {
     return (await mapAsync(folders, (folder) => exists(join(files, folder)))).every(Boolean);
   }
 
-  private copy({ key }: KeptInstall, to: string, options: Parameters<typeof cloneTree>[2]): Promise<void> {
-    return this.using(key, () => cloneTree(join(this.path, key, 'files'), to, options));
+  private copy({ key }: KeptInstall, to: string, options: Parameters<typeof copyLargeTree>[2]): Promise<void> {
+    return this.using(key, () => copyLargeTree(join(this.path, key, 'files'), to, options));
   }
 
   private async discard(path: string): Promise<void> {

@@ -16,10 +16,10 @@ import { Followers } from './followers.ts';
 import { mergeTasks, noteLanded, tasksToMerge } from './merges.ts';
 import { tellOfEnd, tellOfUnmerged } from './news.ts';
 import { orderOf, Rows } from './rows.ts';
+import { reasonToSkip, skippedTask, takeBackDropped } from './skipping.ts';
 import { StartPoints } from './start-points.ts';
 import { type SwarmList, type SwarmRecord, type SwarmTask, taskNamed } from './swarm-list.ts';
 
-const SKIPPED = 'skipped';
 const MAX_NAMED = 3;
 
 /**
@@ -233,7 +233,10 @@ export class Swarm extends EventEmitter<{ look: [] }> {
 
   private look(): void {
     if (!this.isClosed && this.preparing === 0) {
-      this.takeBackDropped();
+      if (takeBackDropped(this.record, this.rows.own)) {
+        if (this.record.isOver) this.reopen();
+        void this.list.save();
+      }
       if (!this.record.isOver) this.advance();
       else this.rows.update(() => false);
     }
@@ -246,7 +249,7 @@ export class Swarm extends EventEmitter<{ look: [] }> {
     const { droppedIds } = rows;
     for (const task of waiting()) {
       task.wasDropped = droppedIds.has(task.id);
-      const reason = task.wasDropped ? 'it was dropped' : this.reasonToSkip(task);
+      const reason = reasonToSkip(services.sessions, record, task, (need) => this.isHeld(need));
       if (reason) this.skip(task, reason);
     }
     rows.update((task) => running.has(task));
@@ -259,44 +262,8 @@ export class Swarm extends EventEmitter<{ look: [] }> {
       this.finish().catch((error: unknown) => services.log.error(`finishing ${record.file}`, error));
   }
 
-  /** When an undo brings a row back, those that were skipped for want of it come back too. */
-  private takeBackDropped(): void {
-    const { tasks } = this.record;
-    const { own } = this.rows;
-    const back = new Set<string>();
-    for (const task of tasks) {
-      const { id, plan, report, wasDropped } = task;
-      const isBack = wasDropped ? own.has(id) : report?.status === SKIPPED && plan.needs.some((need) => back.has(need));
-      if (!isBack) continue;
-      Object.assign(task, { report: null, wasDropped: false });
-      back.add(plan.name);
-    }
-    if (back.size === 0) return;
-    if (this.record.isOver) this.reopen();
-    void this.list.save();
-  }
-
-  private reasonToSkip({ id, plan, reruns }: SwarmTask): string | undefined {
-    const { record, services } = this;
-    const { sessions } = services;
-    if (record.isStopped) return 'the swarm was stopped';
-    if (record.isForParent && !sessions.find(record.parent ?? '')) return 'the session that started the swarm is gone';
-    if (reruns > 0 && !sessions.find(id)) return 'its session is gone';
-    const failed = plan.needs.find((name) => {
-      const need = taskNamed(this.record, name);
-      return need?.report && need.report.status !== 'succeeded' && !this.isHeld(need);
-    });
-    return failed === undefined ? undefined : `it needs ${failed}, which did not succeed`;
-  }
-
   private skip(task: SwarmTask, why: string): void {
-    const { name } = task.plan;
-    const error = new SpinneyError(
-      SKIPPED,
-      `${name} was not started: ${why}.`,
-      "To run it, run the swarm's file again.",
-    );
-    task.report = { ...unstartedTask(name, error), status: SKIPPED };
+    task.report = skippedTask(task, why);
     this.followers.emit('taskProgress', task.report);
     this.timers.after('save', 0, () => void this.list.save());
   }
