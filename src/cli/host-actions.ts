@@ -1,6 +1,7 @@
 import { resolve } from 'node:path';
 import { errorFrom, reportOf, SpinneyError } from '../base/errors.ts';
 import type { Project } from '../base/project.ts';
+import { shellWord } from '../base/text.ts';
 import { runningServer } from '../client/project-server.ts';
 import { relay } from '../client/relay.ts';
 import { findTerminalServer } from '../client/terminal-server.ts';
@@ -95,9 +96,8 @@ export async function rm(invocation: Invocation, name: string): Promise<void> {
   await changeHosts(project, (hosts) => hosts.filter((other) => other.name !== name));
   const isShared = (await readHosts(project)).some(({ destination }) => destination === host.destination);
   if (!isShared && masterBirth(host, process.env)) await retireMaster(host, process.env);
-  const quoted = addressOf(host).replace(/^.*[^\w@:/.+-].*$/, (address) => `'${address.replaceAll("'", `'\\''`)}'`);
   const forgot = `Forgot ${name}. Its sessions keep running, and their work is kept.`;
-  invocation.report(host, forgot, `To see them again: spinney host add ${name} ${quoted}`);
+  invocation.report(host, forgot, `To see them again: spinney host add ${name} ${shellWord(addressOf(host))}`);
 }
 
 /** Without `mayStart`, the client only asks after the servers, which keep their build. */

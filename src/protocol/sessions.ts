@@ -6,6 +6,8 @@ import type { Usage } from './usage.ts';
 /** What the server reports. Scripts read these fields through `--json`, so they may be added to but never changed. */
 
 const TASK_CHARACTERS = 200;
+/** Between an item of a pasted list and the text that all its items share. No word of it would go into a name. */
+export const CONTEXT_LEAD = 'That is your task, and this is what it is about:';
 
 export const SESSION_STATES = [
   'setup',
@@ -93,6 +95,8 @@ export interface Queued {
   isStuck: boolean;
   /** The environment that it was queued with has gone, as at a reboot. */
   isPaused: boolean;
+  /** How often it has been edited. */
+  edits: number;
 }
 
 export interface SessionInfo extends CheckoutStatus, Conflicts, InProject {
@@ -221,7 +225,9 @@ export function taskOf(prompt: string): string {
 
 /** The start of a first prompt, as a session's `task`. */
 export function summariseTask(prompt?: string | null): string | null {
-  return taskOf(prompt?.trimStart().slice(0, TASK_CHARACTERS) ?? '') || null;
+  const start = prompt?.trimStart().slice(0, TASK_CHARACTERS + CONTEXT_LEAD.length) ?? '';
+  const [own = ''] = start.split(`\n${CONTEXT_LEAD}`);
+  return taskOf(own.slice(0, TASK_CHARACTERS)) || null;
 }
 
 /** Nothing more will happen there until someone acts. */

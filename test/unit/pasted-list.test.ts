@@ -1,4 +1,5 @@
 import { expect, test } from 'vitest';
+import { summariseTask } from '../../src/protocol/sessions.ts';
 import { listIn } from '../../src/tui/backlog/pasted-list.ts';
 
 const promptsIn = (text: string) => listIn(text)?.tasks.map(({ prompt }) => prompt);
@@ -68,4 +69,9 @@ test.for([
 
 test.for(['Fix it', 'Fix it\n', 'Fix this:\n- one', '- [x] one\n- [ ] two'])('%j is no list', (text) => {
   expect(listIn(text)).toBeUndefined();
+});
+
+test('a task is listed by its own words, without those that all share', () => {
+  const long = 'x'.repeat(190);
+  expect(promptsIn(`In the shop:\n- Fix login\n- ${long}`).map(summariseTask)).toEqual(['Fix login', long]);
 });

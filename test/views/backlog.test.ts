@@ -200,6 +200,18 @@ test('resuming all that was interrupted lets a paused backlog go on', async () =
   expect(sent).toEqual([['resumeBacklog', {}]]);
 });
 
+test('the focused task is read again after an edit, and not at every overview', async () => {
+  const { desk } = backlog(1, 2);
+  await opened(desk, 'U');
+  const reads = [];
+  for (const queued of [{ position: 2 }, { position: 1 }, { position: 1, edits: 1 }]) {
+    desk.change('q1', { queued });
+    await desk.settle();
+    reads.push(desk.calls.filter((method) => method === 'queuedTask').length);
+  }
+  expect(reads).toEqual([1, 1, 2]);
+});
+
 async function editing() {
   const made = backlog(1, 1);
   made.desk.ui.focus('q1');

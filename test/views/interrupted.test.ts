@@ -6,7 +6,7 @@ const CTRL_R = '\x12';
 
 /** s1 to s3 were interrupted, and the user had stopped s4. */
 function afterACrash(resume = (_params) => ({})) {
-  const desk = viewDesk(4, { resume });
+  const desk = viewDesk(4, { resume, resumeBacklog: () => ({ resumed: 0 }) });
   for (const [at, interrupted] of ['working', 'needs-input', 'idle', null].entries())
     desk.change(`s${at + 1}`, { state: 'stopped', pid: null, interrupted });
   return desk;
@@ -35,4 +35,14 @@ test('one that does not start is named', async () => {
     if (session === 's2') throw new SpinneyError('no-program', 'claude is not installed.', 'Install it.');
   });
   expect(inDialog(await opened(desk, CTRL_R)).join('\n')).toMatch(/not resume 1 of 3 sessions.*s2: claude is not/s);
+});
+
+test('the key continues a swarm that has only merges left, and so no queued task', async () => {
+  const desk = await opened(viewDesk(2, { resumeBacklog: () => ({ resumed: 2 }) }), CTRL_R);
+  expect([desk.calls, desk.state.message]).toEqual([['resumeBacklog'], 'The backlog goes on, with 2 tasks.']);
+});
+
+test('with nothing to resume, the key says so', async () => {
+  const desk = await opened(viewDesk(2, { resumeBacklog: () => ({ resumed: 0 }) }), CTRL_R);
+  expect(desk.state.message).toContain('No session was interrupted.');
 });

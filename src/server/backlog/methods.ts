@@ -48,7 +48,7 @@ export const editQueued: Handler<'editQueued'> = async (services, request, { ses
   await requireTask(services, task.id);
   if (after) requireNoCircle(sessions, task, after);
   requireFit(sessions.queued.all.map((each) => (each === task ? { ...task, params: edited() } : each)));
-  Object.assign(task, { params: edited(), failure: null }, after !== undefined && { after });
+  Object.assign(task, { params: edited(), edits: task.edits + 1, failure: null }, after !== undefined && { after });
   await sessions.queued.save();
   return describeTask(services, request, task);
 };

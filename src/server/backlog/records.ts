@@ -49,6 +49,8 @@ export const queuedTask = z.looseObject({
     from: z.string().optional(),
     plain: z.boolean().optional(),
   }),
+  /** How often it has been edited. */
+  edits: z.int().default(0),
   /** As it was when the task was queued. The main checkout may be on another branch by the time it starts. */
   target: z.string().nullable().default(null),
   after: predecessor.nullable().default(null),

@@ -61,6 +61,7 @@ export function queuedRows(sessions: Sessions): SessionInfo[] {
         reason,
         isStuck: problem !== undefined || isPaused,
         isPaused,
+        edits: task.edits,
       },
       check: null,
       unseen: false,

@@ -1,10 +1,10 @@
-import { clamp } from 'es-toolkit';
+import { clamp, uniqBy } from 'es-toolkit';
 import { fullName } from '../../protocol/host-names.ts';
 import type { SessionInfo } from '../../protocol/sessions.ts';
 import { currentProject } from '../app/state.ts';
 import type { Ui } from '../app/ui.ts';
 import { hasRoomForSidebar } from '../layout/screen.ts';
-import { backlogOf, backlogsIn } from './rows.ts';
+import { backlogOf, placeOf } from './rows.ts';
 
 /** To the first task of the focus's project, or else of any. */
 export function goToBacklog(ui: Ui): void {
@@ -51,10 +51,11 @@ export function moveBy(places: number): (ui: Ui, task: SessionInfo) => Promise<v
   };
 }
 
-/** Returns how many tasks go on. */
-export async function resumeBacklogs(ui: Ui, paused: SessionInfo[]): Promise<number> {
+/** Returns how many tasks go on. A swarm that has only merges left has no queued task, so its worktrees count too. */
+export async function resumeBacklogs(ui: Ui): Promise<number> {
+  const reached = ui.state.sessions.filter(({ queued, isolated, offline }) => (queued || isolated) && !offline);
   let count = 0;
-  for (const [task] of backlogsIn(paused))
-    count += (await ui.client.call('resumeBacklog', {}, { project: task?.project, host: task?.host })).resumed;
+  for (const { project, host } of uniqBy(reached, placeOf))
+    count += (await ui.client.call('resumeBacklog', {}, { project, host })).resumed;
   return count;
 }

@@ -3,18 +3,23 @@ import type { Ui } from '../app/ui.ts';
 
 /** A row has only the start of its prompt. This keeps the whole of it at hand for the task that has the focus. */
 export function followTaskDetails(ui: Ui): void {
-  let asked: unknown;
+  let asked: string | undefined;
   let isAsking = false;
+  const forget = (): void => {
+    asked = undefined;
+  };
   const follow = async (): Promise<void> => {
-    // Each overview brings new rows, and any may follow an edit.
     const task = focusedSession(ui.state);
-    if (isAsking || task === asked || !task?.queued || task.offline) return;
-    asked = task;
+    if (isAsking || !task?.queued || task.offline) return;
+    const version = `${task.id} ${task.queued.edits}`;
+    if (version === asked) return;
+    asked = version;
     isAsking = true;
-    // It fails if the task has just started or gone, and then no card shows.
+    // It fails if the task has just started or gone, or its server has. The next overview tells which.
     const details = await ui.client.call('queuedTask', { session: task.id }).catch(() => undefined);
     isAsking = false;
-    ui.update({ taskDetails: details && { id: task.id, details } });
+    if (details) ui.update({ taskDetails: { id: task.id, details } });
+    else ui.client.once('sessions', forget);
   };
   ui.on('change', () => void follow());
 }

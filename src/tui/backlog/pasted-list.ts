@@ -1,14 +1,12 @@
 // Reads a prompt as a list of tasks, as people write one in notes, an issue or a chat.
 import { compact, last, partition } from 'es-toolkit';
+import { CONTEXT_LEAD } from '../../protocol/sessions.ts';
 
 /** A longer text is not read at every key. */
 const MAX_LIST_CHARS = 500_000;
 const TAB = '    ';
 /** So that " 9." and "10." are of one level. */
 const INDENT_SLACK = 1;
-
-/** It has no word that would go into a session's name. */
-const CONTEXT_LEAD = 'That is your task, and this is what it is about:';
 
 // Escaped, since the UI never draws them: three more kinds of bullet and two dashes; an empty box, and two ticked ones.
 const BULLET = '[-*+•\\u25e6\\u25aa\\u2023\\u2013\\u2014]';

@@ -13,7 +13,7 @@ const MIN_NAME_COLUMNS = 12;
 /** Less of a sentence than this says nothing. */
 const MIN_REASON_COLUMNS = 11;
 
-const placeOf = ({ project, host }: SessionInfo): string => JSON.stringify([project, host]);
+export const placeOf = ({ project, host }: SessionInfo): string => JSON.stringify([project, host]);
 
 /** Each project has one on each machine. */
 export function backlogsIn(sessions: SessionInfo[]): SessionInfo[][] {

@@ -8,7 +8,7 @@ import { resumeBacklogs } from '../../backlog/actions.ts';
 import { confirm, itemsOf } from '../../dialogs/confirm.tsx';
 import { lookOf } from '../../widgets/state-look.ts';
 import { openNewSession } from '../arrival.ts';
-import { interruptedSessions, pausedTasks } from '../state.ts';
+import { interruptedSessions } from '../state.ts';
 import type { Ui } from '../ui.ts';
 import { sayNotStarted } from './action.ts';
 import { forEachOf, surprisesAmong } from './marked.ts';
@@ -98,16 +98,15 @@ export async function resume(ui: Ui, { id, name, state }: SessionInfo): Promise<
 /** Agents that were in the middle of a turn are told to go on with it. One that fails does not hold up the others. */
 export async function resumeInterrupted(ui: Ui): Promise<void> {
   const sessions = interruptedSessions(ui.state);
-  const paused = pausedTasks(ui.state);
-  if (sessions.length + paused.length === 0)
-    return ui.say(`No session was interrupted. ${ui.keyHint('resume')} resumes this one.`);
   const hint = `Go to each and press ${ui.keyHint('resume')} to see what it needs.`;
   const goOn = ({ id }: SessionInfo): Promise<unknown> => ui.client.call('resume', { session: id, continues: true });
   try {
     if (sessions.length > 0) await forEachOf(ui, sessions, { ...RESUMING, hint }, goOn);
   } finally {
     // Only now, or queued tasks would take the places of those that were at work.
-    if (paused.length > 0) ui.say(`The backlog goes on, with ${plural(await resumeBacklogs(ui, paused), 'task')}.`);
+    const tasks = await resumeBacklogs(ui);
+    if (tasks > 0) ui.say(`The backlog goes on, with ${plural(tasks, 'task')}.`);
+    else if (sessions.length === 0) ui.say(`No session was interrupted. ${ui.keyHint('resume')} resumes this one.`);
   }
 }
 
