@@ -159,6 +159,7 @@ const RESULTS: { [M in Method]?: Translation<Results[M]> } = {
   list: ({ sessions }, place) => ({ sessions: sessions.map((info) => session(info, place)) }),
   wait: ({ sessions }, place) => ({ sessions: each(sessions, place) }),
   discard: undoable,
+  cleanUp: undoable,
   collect: undoable,
   merge: undoable,
   mergeAll: queue,

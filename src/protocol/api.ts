@@ -6,6 +6,7 @@ import { BACKLOG_METHODS } from './methods/backlog.ts';
 import { CHECKPOINT_METHODS } from './methods/checkpoints.ts';
 import { CHECK_METHODS, type CheckEvents } from './methods/checks.ts';
 import { type MethodSpec, method } from './methods/declare.ts';
+import { FOLLOWING_METHODS } from './methods/following.ts';
 import { HOST_METHODS, type HostStatus, type OperationEvent } from './methods/hosts.ts';
 import { INBOX_METHODS } from './methods/inbox.ts';
 import { LANDING_METHODS, type LandingEvents } from './methods/landing.ts';
@@ -70,6 +71,7 @@ export const PARAMS = {
   ...CHECKPOINT_METHODS,
   ...TASK_METHODS,
   ...INBOX_METHODS,
+  ...FOLLOWING_METHODS,
   ...PANE_METHODS,
   ...HOST_METHODS,
 };

@@ -12,6 +12,10 @@ export const KIND_WORDS: Record<NeedKind | Happening['kind'], string> = {
   'setup-failed': 'setup failed',
   'merge-failed': 'merge failed',
   'not-started': 'not started',
+  'checks-failed': 'checks failed',
+  review: 'review',
+  merged: 'merged',
+  closed: 'closed',
   landed: 'landed',
 };
 

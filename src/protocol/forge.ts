@@ -74,3 +74,28 @@ export interface SessionPullRequest
   /** How many review threads are unresolved. */
   threads: number;
 }
+
+/** Other people's text, made plain and cut to size. An agent that is sent it gets just this. */
+interface Feedback {
+  /** Stands for the text as it is here. */
+  token: string;
+  /** Its agent has been sent it, as it is now. */
+  isSent: boolean;
+}
+
+export interface ShownThread extends ReviewThread, Feedback {
+  /** Its line, as the reviewer saw it. */
+  code: string | null;
+  /**
+   * Where it is in the session's files as they are now, or for the `old` side in those that review compares them with.
+   * A null `line` means the whole file. It has no place if it is about no file, or its line has changed since.
+   */
+  place: { path: string; line: number | null; side: 'old' | 'new' } | null;
+}
+
+export interface FailedCheck extends Feedback {
+  name: string;
+  url: string | null;
+  /** The end of it. Null if the forge has none. */
+  log: string | null;
+}

@@ -1,4 +1,5 @@
 import { abridged, plural } from '../base/text.ts';
+import type { SessionPullRequest } from './forge.ts';
 import type { InProject } from './host-names.ts';
 import type { Need } from './methods/inbox.ts';
 import type { Usage } from './usage.ts';
@@ -141,6 +142,8 @@ export interface SessionInfo extends CheckoutStatus, Conflicts, InProject {
   queued: Queued | null;
   /** Null until it has been checked. */
   check: SessionCheck | null;
+  /** As the forge last described it. Null if it has none. */
+  pullRequest: SessionPullRequest | null;
   /** Null until its agent has reported any. */
   usage: Usage | null;
   /** It has finished or asked something, and no one has looked since. */

@@ -26,6 +26,8 @@ export const SIDE_EFFECTS: { [M in Method]?: Effect } = {
   rebuild: { noun: 'restore' },
   revert: { noun: 'revert' },
   sendReview: { noun: 'prompt' },
+  sendFeedback: { noun: 'prompt' },
+  cleanUp: { noun: 'clean-up', isCancellable: true },
   rename: { noun: 'renaming' },
   stop: { noun: 'stop' },
   resume: { noun: 'restart', isCancellable: true },

@@ -17,6 +17,7 @@ const DEFAULTS = {
   whenReady: null,
   queued: null,
   check: null,
+  pullRequest: null,
   model: null,
   plan: false,
 };
@@ -27,6 +28,8 @@ const having: Change<SessionInfo> = (sessions, session) => {
   const index = sessions.findIndex(({ id }) => id === session.id);
   return index === -1 ? [...sessions, session] : sessions.with(index, session);
 };
+
+const without: Change<{ name: string }> = (sessions, gone) => sessions.filter(({ name }) => name !== gone.name);
 
 const withoutMerged: Change<MergeResult | null> = (sessions, result) =>
   sessions.filter(({ name }) => name !== result?.name || result.kept !== null);
@@ -47,7 +50,8 @@ const CHANGES: { [M in Method]?: Change<Results[M]> } = {
   undo: having,
   rewind: having,
   rebuild: having,
-  discard: (sessions, discarded) => sessions.filter(({ name }) => name !== discarded.name),
+  discard: without,
+  cleanUp: without,
   collect: withoutMerged,
   mergeAll: (sessions, { items }) => items.map(({ result }) => result).reduce(withoutMerged, sessions),
   run: unchanged,

@@ -1,9 +1,14 @@
 import * as z from 'zod';
+import type { ShownThread } from '../forge.ts';
 import type { Hosted } from '../host-names.ts';
 import { method, prompt, session } from './declare.ts';
 
+/** What a session's pull request can want of the user. */
+export const FORGE_NEEDS = ['checks-failed', 'review', 'merged', 'closed'] as const;
+export type ForgeNeedKind = (typeof FORGE_NEEDS)[number];
+
 export type NeedKind =
-  'permission' | 'question' | 'finished' | 'failed' | 'setup-failed' | 'merge-failed' | 'not-started';
+  'permission' | 'question' | 'finished' | 'failed' | 'setup-failed' | 'merge-failed' | 'not-started' | ForgeNeedKind;
 
 /** What a session wants of the user. */
 export interface Need {
@@ -42,6 +47,8 @@ export interface InboxItem extends Need, Hosted {
   /** Stands for just what is shown here. An answer must bring it back. */
   token: string;
   parts: Part[];
+  /** Of a `review`: the threads that its parts quote. */
+  threads?: ShownThread[];
   /** What the choices answer. */
   question: string | null;
   choices: Choice[];

@@ -40,8 +40,11 @@ export const REVIEW_METHODS = {
   diff: method({ ...changes, stat: flag }).returns<Diff>(),
   /** The same changes, whole and byte for byte, for `git apply`. */
   patch: method(changes).returns<{ base64: string; leftOut: LeftOut[] }>(),
-  /** Gives the agent the user's comments as a prompt. `sinceReview` then counts from this moment. */
-  sendReview: method({ session, text: prompt }).returns<null>(),
+  /**
+   * Gives the agent the user's comments as a prompt. `sinceReview` then counts from this moment. `threads` are the tokens
+   * of the review threads that the text quotes, which then count as sent.
+   */
+  sendReview: method({ session, text: prompt, threads: z.array(z.string()).optional() }).returns<null>(),
   /**
    * Takes back what a range did to one file, or only these hunks of that file's `patch`. It refuses if they are no longer
    * there, or without hunks if the file has another `version`. `undo` is its id in the history.

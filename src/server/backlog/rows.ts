@@ -64,6 +64,7 @@ export function queuedRows(sessions: Sessions): SessionInfo[] {
         edits: task.edits,
       },
       check: null,
+      pullRequest: null,
       unseen: false,
       waitingSince: shown?.since ?? null,
       conversation: null,

@@ -100,6 +100,7 @@ const RULES: { [M in Method]?: (scope: Scope, params: Params<M>) => Needs } = {
   stop: steering('stop'),
   resume: steering('resume'),
   discard: steering('discard'),
+  cleanUp: steering('clean up'),
   collect: steering('collect'),
   sync: steering('sync', true),
   writeMessage: steering('prompt', true),

@@ -124,6 +124,7 @@ export class StatusMonitor extends EventEmitter<{ change: [] }> {
       whenReady: whenReady && { ...whenReady },
       queued: null,
       check: this.sessionChecks.describe(session),
+      pullRequest: null,
       unseen: unseenSince !== null,
       waitingSince: session.waitingSince,
       conversation: conversation?.id ?? null,

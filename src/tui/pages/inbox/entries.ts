@@ -25,6 +25,10 @@ const LOOKS: Record<Kind, [glyph: string, colour: Colour]> = {
   'setup-failed': ['✗', 'red'],
   'merge-failed': ['✗', 'red'],
   'not-started': ['✗', 'red'],
+  'checks-failed': ['✗', 'red'],
+  review: ['?', 'yellow'],
+  merged: ['✓', 'green'],
+  closed: ['✗', 'red'],
   landed: ['✓', 'green'],
 };
 
