@@ -1,5 +1,6 @@
 import { expect, test } from 'vitest';
-import { pullRequestLink, siteOf } from '../../src/worktree/publish/pull-request.ts';
+import { siteOf } from '../../src/git/sites.ts';
+import { pullRequestLink } from '../../src/worktree/publish/pull-request.ts';
 
 test.for([
   ['https://me:token@github.com/acme/shop.git', 'https://github.com/acme/shop/compare/main...fix/%231?expand=1'],

@@ -1,11 +1,12 @@
 import { reportOf, SpinneyError } from '../../base/errors.ts';
 import { commitsUpTo } from '../../git/commits.ts';
 import { Remotes } from '../../git/remotes.ts';
+import { siteOfRemote } from '../../git/sites.ts';
 import { isDirty } from '../../git/snapshot/changes.ts';
 import { isInstalled } from '../../os/search-path.ts';
 import type { PushResult } from '../../protocol/methods/landing.ts';
 import { worktreeEnvironment } from '../../worktree/environment/environment.ts';
-import { isOnGitHub, openPullRequest, pullRequestLink, siteOfRemote } from '../../worktree/publish/pull-request.ts';
+import { isOnGitHub, openPullRequest, pullRequestLink } from '../../worktree/publish/pull-request.ts';
 import {
   chooseOutgoing,
   chooseRemote,

@@ -1,6 +1,5 @@
 import { SpinneyError } from '../../base/errors.ts';
 import { nonEmptyLines } from '../../base/text.ts';
-import type { Git } from '../../git/git.ts';
 import { subjectOf } from '../merge/messages.ts';
 import type { RunProgram } from '../repository.ts';
 import { outputTail } from '../repository.ts';
@@ -15,25 +14,6 @@ interface Proposal {
   /** The project that it is for, and the fork that holds the branch, if that is another. */
   site?: URL;
   fork?: URL;
-}
-
-/** The web address of a remote, without any user or password in it. */
-export function siteOf(remoteUrl: string): URL | undefined {
-  const [, host, path] = /^(?:[^/@]+@)?([^/:]+):(?!\/\/)\/?(.+)$/.exec(remoteUrl) ?? [];
-  const address = host ? `ssh://${host}/${path}` : remoteUrl;
-  if (!URL.canParse(address)) return undefined;
-  const { protocol, hostname, origin, pathname } = new URL(address);
-  if (!hostname) return undefined;
-  return new URL((protocol.startsWith('http') ? origin : `https://${hostname}`) + pathname.replace(/(\.git)?\/*$/, ''));
-}
-
-export async function siteOfRemote(git: Git, remote: string, ...options: string[]): Promise<URL | undefined> {
-  // The first has `insteadOf` applied, which may expand a short name, or lead to a mirror on disk.
-  const urls = [
-    await git.run(['remote', 'get-url', ...options, '--', remote]),
-    await git.ask(['config', `remote.${remote}.url`]),
-  ];
-  return urls.map((url) => (url ? siteOf(url) : undefined)).find(Boolean);
 }
 
 /** As in "owner:branch", for a branch in a fork. */
