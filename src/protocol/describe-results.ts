@@ -61,7 +61,8 @@ function describeRemains(result: MergeResult): string[] {
 }
 
 export function describeMerge(result: MergeResult): string {
-  const fate = `Its worktree ${result.kept ? `stays: ${result.kept}` : 'is cleaned up'}.`;
+  const branch = result.keptBranch ? `, and its branch ${result.keptBranch} stays` : '';
+  const fate = `Its worktree ${result.kept ? `stays: ${result.kept}` : `is cleaned up${branch}`}.`;
   const flaky = result.flaky
     ? [`The check is flaky: it failed once, then passed. See how: spinney queue ${fullName(result)}`]
     : [];

@@ -116,6 +116,10 @@ export interface SessionInfo extends CheckoutStatus, Conflicts, InProject {
   pid: number | null;
   exitCode: number | null;
   isolated: boolean;
+  /** Spinney did not make its branch, and never deletes it. */
+  keepsBranch?: boolean;
+  /** Nor its folder, which goes only by the user's merge or discard. */
+  adopted?: boolean;
   /** Empty while it is queued. */
   path: string;
   target: string | null;
@@ -184,6 +188,8 @@ export interface Inspection {
   isLast: boolean;
   /** The editors that discarding it would end, which may hold unsaved text. Each is as in "vim in login-shell". */
   editors: string[];
+  /** Its branch, if that would stay. */
+  keptBranch?: string;
 }
 
 export interface DiscardResult {

@@ -11,11 +11,12 @@ const MAX_LISTED_LINES = 30;
 /** Returns whether the user has agreed to lose work. With nothing to lose, nothing is asked. */
 async function askIfNeeded(client: Client, session: string): Promise<boolean> {
   const inspection = await client.call('inspect', { session });
-  const { work, isLast, editors } = inspection;
+  const { work, isLast, editors, keptBranch } = inspection;
   const name = fullName(inspection);
   const lines = work && isLast ? listWork(work, MAX_LISTED_LINES).map((line) => `  ${line}`) : [];
   if (lines.length === 0 && editors.length === 0) return false;
   if (lines.length > 0) printProgress(`${name} holds work that is not merged:`, ...lines);
+  if (lines.length > 0 && keptBranch) printProgress(`Its branch ${keptBranch} stays, with its commits.`);
   if (editors.length > 0) printProgress(describeEditors(editors));
   const { confirm } = await import('../ask.ts');
   if (await confirm('Discard it? [y/n]')) return true;

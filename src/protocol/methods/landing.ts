@@ -20,6 +20,8 @@ export interface MergeResult extends Hosted {
   files: string[];
   /** Why the worktree is still there; null when it was removed. */
   kept: string | null;
+  /** Its branch, if Spinney did not make that and so leaves it. */
+  keptBranch?: string;
   /** All that did not land: `large`, `onlyStaged`, and the ignored files and hidden edits that went to the trash. */
   leftOut: string[];
   /** What review leaves out for its size. It stays in the worktree. */

@@ -9,7 +9,7 @@ import type { Landed } from '../../worktree/merge/land.ts';
 import { baseCommitsOf } from '../../worktree/merge/past-merges.ts';
 import type { Layer } from '../../worktree/merge/stack.ts';
 import { otherBranches } from '../../worktree/remove/inspect.ts';
-import { type RemovalOutcome, reasonToRefuse } from '../../worktree/remove/remove.ts';
+import { ONLY_BY_USER, type RemovalOutcome, reasonToRefuse } from '../../worktree/remove/remove.ts';
 import type { Repository } from '../../worktree/repository.ts';
 import { namingResolved } from '../../worktree/resolve/resolve.ts';
 import type { Worktree } from '../../worktree/store/records.ts';
@@ -17,6 +17,7 @@ import { keptForEditors } from '../beside/editors.ts';
 import type { Actions } from '../checkpoints/actions.ts';
 import type { CheckServices } from '../checks/check-runner.ts';
 import type { Log } from '../process/log.ts';
+import { isAnyAgent } from '../rpc/agent-callers.ts';
 import type { Lifecycle } from '../sessions/lifecycle.ts';
 import type { Sessions } from '../sessions/sessions.ts';
 import type { MergeJob } from './merge-job.ts';
@@ -61,8 +62,10 @@ export async function cleanUp(services: MergeServices, job: MergeJob, merged: Me
     { ...job.caller.repository, signal: undefined },
     { ...job.quick, signal: undefined },
   ];
-  const { name, order, landing, files = [], submodules, reasonToKeep: reason } = merged;
+  const { name, order, landing, files = [], submodules } = merged;
   const { worktree, work, target } = order;
+  const isNotAgents = worktree.adopted && (await isAnyAgent(job.caller));
+  const reason = merged.reasonToKeep ?? (isNotAgents ? ONLY_BY_USER : undefined);
   const unmerged = await findUnmerged(quick, worktree, work);
   const outcome: RemovalOutcome = reason
     ? { removed: false, reason }
@@ -75,6 +78,7 @@ export async function cleanUp(services: MergeServices, job: MergeJob, merged: Me
     files,
     ...(submodules.length > 0 && { submodules }),
     ...namingResolved(merged.built?.resolved),
+    ...(worktree.keepsBranch && { keptBranch: worktree.branch }),
   };
   const undo = landing?.id ?? null;
   if (outcome.removed)

@@ -3,11 +3,12 @@ import { SpinneyError } from '../../base/errors.ts';
 import { newId } from '../../base/ids.ts';
 import { describeSpared } from '../../os/processes/users-programs.ts';
 import { hasWork, summariseWork } from '../../protocol/sessions.ts';
-import { workAtStake } from '../../worktree/remove/remove.ts';
+import { ONLY_BY_USER, workAtStake } from '../../worktree/remove/remove.ts';
 import { isNonGit } from '../../worktree/store/records.ts';
 import { describeTask, dropTask, renameTask } from '../backlog/changes.ts';
 import { editorsIn, requireNoEditor } from '../beside/editors.ts';
 import { ACTION } from '../process/lock.ts';
+import { isAnyAgent } from '../rpc/agent-callers.ts';
 import { withLock } from '../rpc/caller.ts';
 import type { Handler } from '../services.ts';
 import { noteIrreversible } from './lifecycle.ts';
@@ -31,7 +32,8 @@ export const inspect: Handler<'inspect'> = async ({ sessions, backlog }, { repos
   const isLast = sessions.isLastButForSplits(session);
   const editors = await editorsIn([session, ...sessions.splitsGoingWith(session)]);
   const work = session.worktree ? await workAtStake(repository, session.worktree) : null;
-  return { name: session.record.name, work, isLast, editors };
+  const keptBranch = session.worktree?.keepsBranch ? session.worktree.branch : undefined;
+  return { name: session.record.name, work, isLast, editors, keptBranch };
 };
 
 export const stop: Handler<'stop'> = async ({ sessions, lifecycle, status }, { repository, notify }, params) => {
@@ -66,6 +68,8 @@ export const discard: Handler<'discard'> = async (services, request, { session: 
       return { name, undo: session.record.id, note: describeSpared(spared) ?? null };
     }
 
+    if (worktree.adopted && (await isAnyAgent(request)))
+      throw new SpinneyError('not-for-agents', `${name} was kept: ${ONLY_BY_USER}.`, 'Leave that to the user.');
     // The removal routine checks this too, but only after stopping the agent. A refusal should leave it running.
     const work = confirmed ? undefined : await repository.locks.unlocked(() => workAtStake(repository, worktree));
     if (work && hasWork(work)) {

@@ -107,6 +107,8 @@ export class StatusMonitor extends EventEmitter<{ change: [] }> {
       pid: session.pid,
       exitCode,
       isolated: worktreeId !== null,
+      keepsBranch: session.worktree?.keepsBranch,
+      adopted: session.worktree?.adopted,
       path: session.pathIn(this.repository.project),
       target: worktree?.target ?? null,
       ...(host ? ON_A_HOST : status),

@@ -104,6 +104,7 @@ async function judge(
   if (running) return running;
   // Nothing runs there, so a lock of ours is stale.
   if (!dryRun) for (const session of sessions.inWorktree(worktree.id)) await lifecycle.updateGitLock(session);
+  if (worktree.adopted) return kept('it was adopted');
   const problem = await problemWith(repository.project, worktree);
   if (problem) return kept(problem);
   if ((await lockOn(repository.project, worktree)) === 'foreign') return kept('someone else has locked it');

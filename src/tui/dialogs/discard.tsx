@@ -35,6 +35,8 @@ function DiscardDialog({ ui, session }: { ui: Ui; session: SessionInfo }): React
 
   const describe = (): string => {
     if (!found) return error?.message ?? 'Looking…';
+    if (work && found.keptBranch)
+      return `Its branch ${found.keptBranch} stays. Its folder goes to the trash, and ${ui.keyHint('undo')} brings it back.`;
     if (atStake) return `These go to the trash, and ${ui.keyHint('undo')} brings them back.`;
     if (!work) return 'Only this pane closes. No files are touched.';
     return editors.length > 0 ? 'It has no unmerged work.' : 'Nothing would be lost: it has no unmerged work.';

@@ -161,7 +161,12 @@ function MergeDialog({ ui, sessions, chosen = {}, known, startAt = 0, isBeyondVi
     if (!isSingle) return `${order} One that fails is set aside.`;
     if (!facts) return 'Looking…';
     if (isEmpty) return 'It has no changes.';
-    return keepsWorktree ? 'Its worktree and branch stay.' : 'Its worktree and branch are then removed.';
+    if (keepsWorktree) return 'Its worktree and branch stay.';
+    if (first.adopted)
+      return `The folder that you adopted is then removed.${first.keepsBranch ? ' Its branch stays.' : ''}`;
+    return first.keepsBranch
+      ? 'Its worktree is then removed. Its branch stays.'
+      : 'Its worktree and branch are then removed.';
   };
   const onYes = (): Promise<void> => {
     ui.update({ marked: ui.state.marked.filter((id) => isSingle && id !== first.id) });

@@ -63,6 +63,8 @@ interface CreateOptions extends Placement {
   start: Omit<StartPoint, 'source'>;
   noSetup?: boolean;
   id?: string;
+  /** For one that comes back, and whose folder and branch do not follow from its name. */
+  exactly?: Pick<Worktree, 'path' | 'branch'>;
 }
 
 /** Puts more in a worktree than its commit's files. */
@@ -85,8 +87,11 @@ export async function createWorktree(repository: Repository, options: CreateOpti
   const { target, localWas, targetRemote } = start;
   const planned = worktreeRecord.parse({
     ...{ id, name, target, localWas, targetRemote, noSetup },
-    path: hooks.WorktreeCreate ? '' : join(await prepareWorktreeDir(repository, folder), name),
+    path: hooks.WorktreeCreate
+      ? ''
+      : (options.exactly?.path ?? join(await prepareWorktreeDir(repository, folder), name)),
     branch: options.branchPrefix + name,
+    ...options.exactly,
     base: start.commit,
     bases: start.bases ?? (start.commit ? [start.commit] : []),
     inherited: await inheritanceOf(repository, start),

@@ -8,6 +8,7 @@ import { replaceFile } from '../../base/state-file.ts';
 import { findClashes } from '../doctor/clashes.ts';
 import { ignorePatternFor, placeInCheckout } from '../project/init.ts';
 import type { Repository } from '../repository.ts';
+import { isPlacedByUs, type Worktree } from '../store/records.ts';
 
 const COMMENT = "# Spinney's worktrees live here.";
 /** A folder that ignores itself needs no change to the user's .gitignore, and tools other than git obey it too. */
@@ -89,6 +90,12 @@ export async function prepareWorktreeDir({ project, git }: Repository, configure
   }
   await excludeWorktreeDir(project, dir);
   return dir;
+}
+
+/** For a worktree that comes back. The folder around one that we did not place is not ours to hide. */
+export async function prepareFolderFor(repository: Repository, worktree: Worktree): Promise<void> {
+  const folder = dirname(worktree.path);
+  await (isPlacedByUs(worktree) ? prepareWorktreeDir(repository, folder) : mkdir(folder, { recursive: true }));
 }
 
 /** After the last worktree has gone, leaves no trace in the main checkout or beside it. */

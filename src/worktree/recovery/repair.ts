@@ -13,7 +13,7 @@ import {
   renewMarker,
   writeMarker,
 } from '../store/admin-folder.ts';
-import { isNonGit, type Worktree } from '../store/records.ts';
+import { isNonGit, isPlacedByUs, type Worktree } from '../store/records.ts';
 
 /** Points our links at the main checkout, if they lead to where it no longer is. */
 export async function relink({ root }: Project, { links }: Worktree, checkout: string): Promise<void> {
@@ -57,6 +57,6 @@ export async function repairWorktrees(repository: Repository, onError: (error: u
   const repair = (worktree: Worktree): Promise<void> =>
     renewMarker(project, worktree).then(() => followMove(project, worktree));
   await Promise.all(store.worktrees.filter((each) => !isNonGit(each)).map((each) => repair(each).catch(onError)));
-  const dirs = new Set(store.worktrees.filter(({ hooked }) => !hooked).map(({ path }) => dirname(path)));
+  const dirs = new Set(store.worktrees.filter(isPlacedByUs).map(({ path }) => dirname(path)));
   for (const dir of dirs) await excludeWorktreeDir(project, dir).catch(onError);
 }

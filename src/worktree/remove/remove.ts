@@ -32,6 +32,8 @@ export type RemovalOutcome =
   /** `leftOut` is what went to the trash that a merge does not carry: ignored files and hidden edits. */
   { removed: true; undo: string | null; note: string | null; leftOut: string[] } | { removed: false; reason: string };
 
+export const ONLY_BY_USER = "it was adopted, so only the user's own merge or discard removes it";
+
 const UNKNOWN_WORK: Work = { ...NO_WORK, other: ['files that Spinney cannot check for changes'] };
 
 /** What removing a worktree would take away. Of a damaged one, no more than its branch. */
@@ -44,7 +46,7 @@ export async function workAtStake(repository: Repository, worktree: Worktree): P
 }
 
 /** Forgets a worktree and touches none of its files. */
-async function disown(repository: Repository, worktree: Worktree, note?: string): Promise<RemovalOutcome> {
+export async function disown(repository: Repository, worktree: Worktree, note?: string): Promise<RemovalOutcome> {
   const { project, store } = repository;
   const children = dependentsOf(store, worktree).filter(({ inherited }) => inherited);
   const handOver = describeRetarget(children, worktree);
@@ -83,7 +85,8 @@ export async function removeWorktree(
   const { project, locks } = repository;
   await locks.claim(worktree.id);
   const others = await otherCheckouts(repository, worktree);
-  const refusal = await reasonToRefuse(repository, worktree, others);
+  const isUsersWish = ['merge', 'discard'].includes(occasion.cause) && !repository.asker;
+  const refusal = worktree.adopted && !isUsersWish ? ONLY_BY_USER : await reasonToRefuse(repository, worktree, others);
   if (refusal) return { removed: false, reason: refusal };
   const hooks = worktree.hooked ? await repository.hooks() : undefined;
 
@@ -147,10 +150,14 @@ export async function reasonToRefuse(
 }
 
 /** Its children always. A stacked session needs its commits, so it follows only if those have landed. */
-async function followersLeaving({ store, locks }: Repository, worktree: Worktree, work: Work): Promise<Worktree[]> {
+async function followersLeaving(repository: Repository, worktree: Worktree, findings: Findings): Promise<Worktree[]> {
+  const { store, locks } = repository;
+  const { work, occasion } = findings;
   const beingMade = store.journal.filter(({ kind }) => kind === 'create').map((entry) => entry.worktree);
   await locks.claim(...beingMade.filter(({ target }) => target === worktree.branch).map(({ id }) => id));
-  const hasLanded = work.commits.length === 0 || !!work.squashed;
+  // A branch that stays is still a place for work, even if it has none at present.
+  const isSpent = work.commits.length === 0 && (!worktree.keepsBranch || occasion.cause === 'merge');
+  const hasLanded = isSpent || !!work.squashed;
   const dependents = dependentsOf(store, worktree);
   return dependents.filter(({ inherited, branch }) => inherited || (hasLanded && branch !== worktree.target));
 }
@@ -164,8 +171,12 @@ async function trash(repository: Repository, worktree: Worktree, findings: Findi
     changes?.branch === worktree.branch ? changes.head : git.commitOf(branchRef(worktree.branch));
   const tip = isNonGit(worktree) ? undefined : await readTip();
   const spared = inspection?.made.filter((entry) => !isDependency(entry)) ?? [];
-  // Undo cannot make anew what a hook made.
-  const isIrreplaceable = worktree.hooked && (spared.length > 0 || cause === 'merge');
+  const { adopted, keepsBranch, hooked } = worktree;
+  // Undo can make anew only what we made ourselves.
+  const isIrreplaceable =
+    !!adopted || (!!keepsBranch && cause !== 'rollback') || (hooked && (spared.length > 0 || cause === 'merge'));
+  // No setup would put back what the user has installed.
+  const caches = adopted ? undefined : inspection?.caches;
   const landed = occasion.cause === 'merge' && occasion.floor ? occasion : undefined;
   // Nothing else may hold the commits that it gave its parent, or that the target has as copies, or loses later.
   const hasLooseCommits =
@@ -178,10 +189,11 @@ async function trash(repository: Repository, worktree: Worktree, findings: Findi
     // A worktree whose folder is gone could not be inspected, and doubt means keep.
     keepsFiles: isGone ? cause === 'discard' : hasWork(work) || hasLooseCommits || isIrreplaceable,
     spared,
-    caches: inspection?.caches,
-    hadCaches: (inspection?.caches.length ?? 0) > 0,
-    hasSpareSubmodules: (index?.submodules.length ?? 0) > 0 && !inspection?.hasSubmoduleWork,
-    branchTip: tip ?? null,
+    caches,
+    hadCaches: (caches?.length ?? 0) > 0,
+    isUnbounded: adopted,
+    hasSpareSubmodules: !adopted && (index?.submodules.length ?? 0) > 0 && !inspection?.hasSubmoduleWork,
+    branchTip: keepsBranch ? null : (tip ?? null),
     phase: 'moving',
   } satisfies Removal;
   const keep = async (): Promise<void> => {
@@ -196,7 +208,7 @@ async function trash(repository: Repository, worktree: Worktree, findings: Findi
     });
   }
 
-  const children = await followersLeaving(repository, worktree, work);
+  const children = await followersLeaving(repository, worktree, findings);
   const branchIsNeeded =
     others.some(({ branch }) => branch === worktree.branch) ||
     [worktree, ...store.worktrees].some((other) => other.target === worktree.branch && !children.includes(other)) ||
@@ -215,7 +227,9 @@ async function trash(repository: Repository, worktree: Worktree, findings: Findi
     removed: true,
     undo: store.trashed.some(({ id }) => id === removal.id) ? removal.id : null,
     note: sentences(
-      tip && branchIsNeeded ? `Its branch ${worktree.branch} is still in use, and stays.` : null,
+      tip && (keepsBranch || branchIsNeeded)
+        ? `Its branch ${worktree.branch} ${keepsBranch ? 'stays' : 'is still in use, and stays'}.`
+        : null,
       work.branches && describeOtherBranches(work.branches),
       describeRetarget(children, worktree),
     ),

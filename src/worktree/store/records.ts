@@ -89,6 +89,10 @@ export function isNonGit({ hooked, adminId }: Worktree): boolean {
   return hooked && adminId === null;
 }
 
+export function isPlacedByUs({ hooked, adopted }: Worktree): boolean {
+  return !hooked && !adopted;
+}
+
 /** `by` is the session whose agent asked for it, if the user did not. */
 const entry = { id, time: z.string(), worktree: worktreeRecord, by: id.optional() };
 
@@ -112,7 +116,7 @@ export const removal = z.looseObject({
   caches: z.array(z.string()).optional(),
   /** The space that it takes. Unknown until all that can be made again has been deleted. */
   bytes: z.number().optional(),
-  /** From format 1, which promised to keep it for `trashDays` whatever its size. */
+  /** It stays for `trashDays` whatever its size, as an adopted folder does and as format 1 promised. */
   isUnbounded: z.boolean().optional(),
   /** While it comes back under another name. */
   formerBranch: z.string().optional(),

@@ -1,16 +1,17 @@
 import { mkdir, rename, writeFile } from 'node:fs/promises';
 import { basename, dirname, join } from 'node:path';
+import { pick } from 'es-toolkit';
 import { asBytes } from '../../base/bytes.ts';
 import { errnoOf, SpinneyError } from '../../base/errors.ts';
 import { exists, readIfPresent, withoutSlash } from '../../base/files.ts';
 import { isWhole, ObjectStore } from '../../git/object-store.ts';
-import { branchRef, currentBranch, listBranches } from '../../git/refs.ts';
+import { branchRef, currentBranch } from '../../git/refs.ts';
 import { reconnectSubmodules } from '../../git/submodules.ts';
 import { copyTree } from '../../os/bulk-files.ts';
 import { restoreTargets } from '../children/retarget.ts';
 import { createWorktree } from '../create/create.ts';
-import { numbered, sameName } from '../create/names.ts';
-import { prepareWorktreeDir } from '../create/placement.ts';
+import { numbered } from '../create/names.ts';
+import { prepareFolderFor } from '../create/placement.ts';
 import { basesOfFormat1 } from '../recovery/migrate.ts';
 import { pointAt, relink } from '../recovery/repair.ts';
 import { expand } from '../remove/trash/compact.ts';
@@ -18,10 +19,8 @@ import { emptyFromTrash, openContents, trashedAdmin, trashedFiles, trashFolder }
 import { type Repository, unlockedIfStuck } from '../repository.ts';
 import { adminDir, adminsFolder, hasOurAdmin, setLocked, updateWorktree, writeMarker } from '../store/admin-folder.ts';
 import { isNonGit, type Removal, type Worktree } from '../store/records.ts';
+import { freePlace, type NameTest } from './place.ts';
 import { newStartFor, salvage } from './salvage.ts';
-
-/** Whether a session has a name. */
-export type NameTest = (name: string) => boolean;
 
 export interface Restored {
   worktree: Worktree;
@@ -31,30 +30,6 @@ export interface Restored {
 
 /** The files in which git notes the branch that an unfinished rebase is to move. */
 const REBASED_BRANCH = ['rebase-merge/head-name', 'rebase-apply/head-name'];
-
-/** Its old folder and branch, or if others have taken either since, those of the first free name. */
-async function freePlace({ git, store }: Repository, entry: Removal, isTaken: NameTest): Promise<Worktree> {
-  const { worktree, branchTip, keepsFiles } = entry;
-  const branches = isNonGit(worktree) ? [] : await listBranches(git);
-  const isBranchFree = async (branch: string): Promise<boolean> => {
-    if (store.worktrees.some((other) => other.branch === branch && branch !== '')) return false;
-    if (!branches.some((other) => sameName(other, branch) || other.startsWith(`${branch}/`))) return true;
-    // It stayed, or could not be deleted.
-    const isOwn = keepsFiles && branch === worktree.branch;
-    return isOwn && (!branchTip || (await git.commitOf(branchRef(branch))) === branchTip);
-  };
-  const [folder, isOwnBranchFree] = [basename(worktree.path), await isBranchFree(worktree.branch)];
-  if (isOwnBranchFree && !(await exists(worktree.path))) return worktree;
-  for (const name of numbered(folder)) {
-    const path = join(dirname(worktree.path), name);
-    const stem = worktree.branch.endsWith(folder) ? worktree.branch.slice(0, -folder.length) : `${worktree.branch}-`;
-    const branch = isOwnBranchFree && (!branchTip || isNonGit(worktree)) ? worktree.branch : stem + name;
-    if (name === folder || isTaken(name) || (await exists(path)) || !(await isBranchFree(branch))) continue;
-    // A session that was renamed keeps the name that the user gave it.
-    return { ...worktree, name: worktree.name === folder ? name : worktree.name, path, branch, pushed: undefined };
-  }
-  throw new Error('There is no end to the names.');
-}
 
 /** The slow part of a restore, which changes nothing outside the trash. False if history that it needs is gone. */
 export function prepareRestore(repository: Repository, entry: Removal): Promise<boolean> {
@@ -88,7 +63,8 @@ export async function restoreWorktree(
   const isIntact = await prepareRestore(repository, entry);
   const { tip, expanded } = (await openContents(project, entry)).data;
   const bases = entry.worktree.bases ?? (isNonGit(entry.worktree) ? [] : await basesOfFormat1(git, entry.worktree));
-  const place = { ...(await freePlace(repository, entry, isTaken)), bases };
+  const free = await freePlace(repository, entry, isTaken, tip);
+  const place = { ...free.worktree, bases };
   if (!entry.keepsFiles || !isIntact) return recreate(repository, entry, place, isIntact);
 
   const needsInstalls = (entry.hadCaches || entry.hasSpareSubmodules) && !place.noSetup;
@@ -108,7 +84,7 @@ export async function restoreWorktree(
     throw error;
   });
   await moveOutOfTrash(repository, restoring);
-  return { worktree };
+  return { worktree, loss: free.note };
 }
 
 /** For a checkout that held no work, and for one whose commits rest on history that has been rewritten and collected. */
@@ -121,15 +97,21 @@ async function recreate(repository: Repository, entry: Removal, place: Worktree,
     ? { commit: entry.branchTip ?? base, target, inherited, bases, localWas, targetRemote }
     : await newStartFor(repository, entry);
   const fill = entry.keepsFiles ? (made: Worktree) => salvage(repository, entry, made) : undefined;
-  const worktree = await createWorktree(repository, { ...placement, id, start, noSetup }, fill);
+  const exactly = entry.worktree.keepsBranch || place.adopted ? { path, branch } : undefined;
+  const worktree = await createWorktree(repository, { ...placement, id, start, noSetup, exactly }, fill);
   await finishRecreating(repository, { ...entry, worktree: place }, worktree);
   const loss = `Git has deleted the commits that ${name} started from, so it now starts from ${start.target}`;
   return { worktree, loss: isIntact ? undefined : `${loss}${fill ? ', with its work uncommitted' : ''}.` };
 }
 
+/** What a new checkout does not change in a worktree's record. */
+const OUTLASTING = [
+  ...(['name', 'made', 'brought', 'filledAt', 'collected', 'takes', 'landedAs', 'pushed'] as const),
+  ...(['keepsBranch', 'adopted', 'pushesTo', 'issue', 'pullRequest'] as const),
+];
+
 /** Gives a new checkout what its entry in the trash still holds. It can be run again after being cut off. */
 export async function finishRecreating(repository: Repository, entry: Removal, worktree: Worktree): Promise<void> {
-  const { name, made, brought, filledAt, collected, takes, landedAs, pushed } = entry.worktree;
   // A checkout with no work still keeps what setup seemed to make.
   const files = !entry.keepsFiles && (await trashedFiles(repository.project, entry));
   for (const path of entry.spared.map(withoutSlash)) {
@@ -137,7 +119,7 @@ export async function finishRecreating(repository: Repository, entry: Removal, w
     await mkdir(asBytes(dirname(join(worktree.path, path))), { recursive: true });
     await rename(asBytes(join(files, path)), asBytes(join(worktree.path, path)));
   }
-  await updateWorktree(repository, worktree, { name, made, brought, filledAt, collected, takes, landedAs, pushed });
+  await updateWorktree(repository, worktree, pick(entry.worktree, OUTLASTING));
   await restoreTargets(repository, worktree, entry.children);
   await setLocked(repository.project, worktree, false);
   await emptyFromTrash(repository, entry);
@@ -176,8 +158,7 @@ export async function moveOutOfTrash(repository: Repository, entry: Removal): Pr
   if (hasAdmin) await writeMarker(project, worktree);
   if (hasAdmin && formerBranch) await renameBranchIn(repository, admin, formerBranch, worktree.branch);
   const files = await trashedFiles(project, entry);
-  if (worktree.hooked) await mkdir(dirname(worktree.path), { recursive: true });
-  else await prepareWorktreeDir(repository, dirname(worktree.path));
+  await prepareFolderFor(repository, worktree);
   const link = (checkout: string): Promise<void> => writeFile(join(checkout, '.git'), `gitdir: ${admin}\n`);
   if (files) {
     if (!isNonGit(worktree)) await link(files);

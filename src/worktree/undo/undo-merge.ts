@@ -4,20 +4,21 @@ import { plural, shortId } from '../../base/text.ts';
 import { commitsUpTo, countCommits, mergeFrom, writeCommit } from '../../git/commits.ts';
 import type { Git } from '../../git/git.ts';
 import { ObjectStore } from '../../git/object-store.ts';
-import { branchRef } from '../../git/refs.ts';
+import { branchRef, currentBranch } from '../../git/refs.ts';
 import type { Target } from '../../git/target.ts';
 import { plainPaths, treeOf } from '../../git/trees.ts';
 import type { Resolved } from '../../protocol/methods/landing.ts';
-import { restoreTargets } from '../children/retarget.ts';
+import { dependentsOf, restoreTargets } from '../children/retarget.ts';
 import { type Move, type Moved, moveTarget } from '../merge/move-target.ts';
 import { baseCommitsOf, holdersOf, isInTarget, landedCommits, withoutWork } from '../merge/past-merges.ts';
 import { readTarget } from '../merge/preconditions.ts';
 import { type Repository, unlockedIfStuck } from '../repository.ts';
 import { resolveConflicts } from '../resolve/resolve.ts';
 import { historyOf, targetOf } from '../status/worktree-snapshot.ts';
-import { problemWith } from '../store/admin-folder.ts';
+import { problemWith, updateWorktree } from '../store/admin-folder.ts';
 import type { Landing, Removal, Worktree } from '../store/records.ts';
-import { type NameTest, type Restored, restoreWorktree } from './restore.ts';
+import { branchBeside, type NameTest } from './place.ts';
+import { type Restored, restoreWorktree } from './restore.ts';
 
 type TakenBack = Moved & { warning?: string };
 type Reverted = Moved & { commit: string | null; resolved?: Resolved[] };
@@ -182,6 +183,20 @@ async function recreateCommits(git: Git, landing: Landing, tips: string[]): Prom
   return copies;
 }
 
+/** A branch that is not ours is never rewritten, and nor is its remote one. So the copies get a branch of their own. */
+async function leaveBranch(repository: Repository, worktree: Worktree, copy: string): Promise<void> {
+  const git = repository.git.at(worktree.path);
+  const [branch, dependents] = [
+    await branchBeside(repository, worktree.branch),
+    dependentsOf(repository.store, worktree),
+  ];
+  await git.run(['update-ref', '-m', 'spinney: reverted', branchRef(branch), copy, '']);
+  if ((await currentBranch(git)) === worktree.branch) await git.run(['symbolic-ref', 'HEAD', branchRef(branch)]);
+  const unlinked = { keepsBranch: undefined, pushesTo: undefined, pushed: undefined, pullRequest: undefined };
+  await updateWorktree(repository, worktree, { branch, ...unlinked });
+  for (const dependent of dependents) await updateWorktree(repository, dependent, { target: branch });
+}
+
 /**
  * After a revert, makes the work count as unmerged again in every worktree that has it as its own. One left with the
  * old ids would make them the merge base of the rest. No file or index is touched. Returns those whose branch changed.
@@ -201,7 +216,8 @@ async function reopenWork(repository: Repository, landing: Landing): Promise<Wor
   for (const [worktree, tip] of tips) {
     const copy = copies.get(tip);
     if (!copy) continue;
-    await git.run(['update-ref', '-m', 'spinney: reverted', branchRef(worktree.branch), copy, tip]);
+    if (worktree.keepsBranch) await leaveBranch(repository, worktree, copy);
+    else await git.run(['update-ref', '-m', 'spinney: reverted', branchRef(worktree.branch), copy, tip]);
     renewed.push(worktree);
   }
   return renewed;
@@ -231,15 +247,19 @@ export async function finishUndo(
   const place = requirePlaceFor(repository, landing);
   if (!(await git.commitOf(landing.after))) await new ObjectStore(project, git).bringBack(landing.id);
   // The target has moved by now, so there is no going back.
-  const restored =
+  const restored: Restored =
     'kept' in place
       ? { worktree: place.kept }
       : await restoreWorktree({ ...repository, signal: undefined }, place.removal, isTaken);
+  const kept = new Map(store.worktrees.filter(({ keepsBranch }) => keepsBranch).map(({ id, branch }) => [id, branch]));
   const reopened = how === 'revert' ? await reopenWork(repository, landing) : [];
+  const moves = reopened
+    .filter(({ id }) => kept.has(id))
+    .map(({ id, name, branch }) => `${kept.get(id)} stays as it is, and ${name} is now on a new branch, ${branch}.`);
   // Sessions that were stacked on the worktree are so again.
   const worktree = store.find(landing.worktree.id);
   if (worktree) await restoreTargets(repository, worktree, landing.dependants, landing.target);
   await new ObjectStore(project, git).drop(landing.id);
   await store.apply({ forget: landing });
-  return { ...restored, reopened };
+  return { ...restored, loss: [restored.loss, ...moves].filter(Boolean).join(' '), reopened };
 }

@@ -137,8 +137,10 @@ export async function applyManifest(
     await writeIndex(store, checkout);
     await replaceOperation(git, join(admin, state.gitDir), was?.operation, state.operation);
   }
-  if (to.tip && to.git.branch !== true && !(await isCheckedOutElsewhere(own.git, worktree.branch)))
-    await moveRef(own.git, branchRef(worktree.branch), to.tip);
+  // The user may have worked on a branch of theirs while the session stood elsewhere.
+  const tip = to.git.branch !== true && !worktree.keepsBranch ? to.tip : undefined;
+  if (tip && !(await isCheckedOutElsewhere(own.git, worktree.branch)))
+    await moveRef(own.git, branchRef(worktree.branch), tip);
   await recordBorrowed(repository, worktree, written);
   await hideUncovered();
   return [...leftOutOf(from, to), ...lost.map(asLostSubmodule)];

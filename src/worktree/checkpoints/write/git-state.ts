@@ -46,12 +46,12 @@ export function moveRef(git: Git, ref: string, commit: string): Promise<string> 
   ]);
 }
 
-/** A branch that is not the worktree's own is moved only if it is checked out there now, and is not its target. */
+/** A branch that we did not make for the worktree is moved only if it is checked out there now, and is not its target. */
 async function canCheckOutBranch(git: Git, worktree: Worktree, to: GitState, from?: GitState): Promise<boolean> {
   const branch = to.branch === true ? worktree.branch : (to.branch ?? '');
   const isHere = to.branch === from?.branch;
   if (!isHere && to.path === '' && (await isCheckedOutElsewhere(git, branch))) return false;
-  if (to.branch === true || (isHere && branch !== worktree.target)) return true;
+  if ((to.branch === true && !worktree.keepsBranch) || (isHere && branch !== worktree.target)) return true;
   return ((await git.commitOf(branchRef(branch))) ?? to.head) === to.head;
 }
 

@@ -11,7 +11,7 @@ import type { LeftOut } from '../../../git/snapshot/left-out.ts';
 import { diffTrees, pathsOf } from '../../../git/trees.ts';
 import { deleteTree, statAll } from '../../../os/bulk-files.ts';
 import { linkGitCryptKeys } from '../../create/git-crypt.ts';
-import { prepareWorktreeDir } from '../../create/placement.ts';
+import { prepareFolderFor } from '../../create/placement.ts';
 import { pointAt } from '../../recovery/repair.ts';
 import type { Repository } from '../../repository.ts';
 import type { TemporaryStore } from '../../review/temporary-store.ts';
@@ -180,7 +180,7 @@ export function rebuildWorktree(
     const manifest = await storage.load(checkpoint.manifest);
     await locks.unlocked(() => storage.bringBack(store.git, manifest));
     const isNewAdmin = !(await hasOurAdmin(project, worktree)) && (await addAdmin(repository, worktree, manifest));
-    if (!worktree.hooked) await prepareWorktreeDir(repository, dirname(top));
+    await prepareFolderFor(repository, worktree);
     await mkdir(top, { recursive: true });
     const rebuilt = await locks.unlocked(() => fillIn(repository, worktree, store, manifest, isNewAdmin));
     await updateWorktree(repository, worktree, {
