@@ -84,11 +84,15 @@ export class Api {
     return body as T;
   }
 
-  private whyUnanswered({ code, failure, stderr }: RunResult): unknown {
+  private whyUnanswered({ code, failure, stderr: printed }: RunResult): unknown {
     const { tool, site } = this;
+    // glab pads and wraps its message under a heading.
+    const stderr = /^\s+ERROR\s(.*)/s.exec(printed)?.[1]?.replace(/\s+/g, ' ') ?? printed;
     if (failure) return errnoOf(failure) === 'ENOENT' ? toolMissing(tool) : failure;
     if (code === undefined || NO_NETWORK.test(stderr)) return offline(site, detailsOf(stderr));
-    return /auth login|GH_TOKEN|\b401\b/.test(stderr) ? loggedOut(tool, site) : refused(tool, detailsOf(stderr));
+    return /auth login|GH_TOKEN|Unauthenticated|\b401\b/.test(stderr)
+      ? loggedOut(tool, site)
+      : refused(tool, detailsOf(stderr));
   }
 }
 

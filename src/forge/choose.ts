@@ -4,9 +4,13 @@ import { Api } from './api.ts';
 import { noForge, toolMissing } from './errors.ts';
 import type { Forge } from './forge.ts';
 import { GitHub } from './github/github.ts';
-import { GH, hostNamedIn, runTool, type Tool, type ToolOptions } from './tools.ts';
+import { GitLab } from './gitlab/gitlab.ts';
+import { GH, GLAB, hostNamedIn, runTool, type Tool, type ToolOptions } from './tools.ts';
 
-const FORGES: { tool: Tool; open(api: Api): Forge }[] = [{ tool: GH, open: (api) => new GitHub(api) }];
+const FORGES: { tool: Tool; open(api: Api): Forge }[] = [
+  { tool: GH, open: (api) => new GitHub(api) },
+  { tool: GLAB, open: (api) => new GitLab(api) },
+];
 
 /** Where GitHub and GitLab take ssh on port 443. */
 const SSH_ONLY = /^(ssh\.(?=github\.com$)|altssh\.(?=gitlab\.com$))/;
