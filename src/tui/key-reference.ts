@@ -2,7 +2,7 @@ import { type ActionName, DEFAULT_KEYS } from '../config/keys.ts';
 import { ACTION_GROUPS } from './app/actions/table.ts';
 import { COPY_KEYS } from './copy/keys.ts';
 import { CONFIRM_KEYS } from './dialogs/confirm.tsx';
-import { FORM_KEYS } from './dialogs/new-session-form.ts';
+import { FORM_KEYS } from './dialogs/new-session/form.ts';
 import { PICKER_KEYS } from './dialogs/picker.tsx';
 import { CHECK_KEYS } from './pages/check/page.tsx';
 import { CONFLICTS_KEYS } from './pages/conflicts.tsx';

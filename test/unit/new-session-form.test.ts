@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { agentOf, blankForm, edited, rowsOf } from '../../src/tui/dialogs/new-session-form.ts';
+import { agentOf, blankForm, edited, rowsOf } from '../../src/tui/dialogs/new-session/form.ts';
 
 const [UP, DOWN, RIGHT] = [...'ABC'].map((final) => `\x1b[${final}`);
 const press = (form, ...keys: string[]) =>

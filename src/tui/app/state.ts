@@ -8,7 +8,7 @@ import type { SessionInfo } from '../../protocol/sessions.ts';
 import type { Drawing } from '../../terminal/cells/compositor.ts';
 import type { Rect } from '../../terminal/cells/geometry.ts';
 import type { Input } from '../../terminal/input/decoder.ts';
-import type { NewSessionForm } from '../dialogs/new-session-form.ts';
+import type { NewSessionForm } from '../dialogs/new-session/form.ts';
 import type { Keymap } from '../input/keymap.ts';
 import { hasRoomForSidebar, tileOf, tileOrder } from '../layout/screen.ts';
 import { withNumbers } from '../sidebar/numbers.ts';

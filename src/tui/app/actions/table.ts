@@ -5,7 +5,7 @@ import { openTask } from '../../backlog/page.tsx';
 import { enterCopyMode, pasteCopied } from '../../copy/actions.ts';
 import { discard, discardMarked } from '../../dialogs/discard.tsx';
 import { merge, openQueue } from '../../dialogs/merge.tsx';
-import { newQueued, newSession, newSessionFrom } from '../../dialogs/new-session.tsx';
+import { newQueued, newSession, newSessionFrom } from '../../dialogs/new-session/dialog.tsx';
 import { findSession, openPalette } from '../../dialogs/palette.tsx';
 import { rename } from '../../dialogs/rename.tsx';
 import { sendPrompt } from '../../dialogs/send.tsx';

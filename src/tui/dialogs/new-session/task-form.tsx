@@ -1,31 +1,22 @@
 import { capitalize, compact } from 'es-toolkit';
 import { Box, Text } from 'ink';
 import type { ReactElement } from 'react';
-import type { ErrorReport } from '../../base/errors.ts';
-import { abridged, plural, printable } from '../../base/text.ts';
-import type { Run } from '../../protocol/screen.ts';
-import { taskOf } from '../../protocol/sessions.ts';
-import { glyphsOf, type Span, styled } from '../../terminal/cells/spans.ts';
-import { fit } from '../../terminal/cells/text.ts';
-import type { Input } from '../../terminal/input/decoder.ts';
-import type { TaskList } from '../backlog/pasted-list.ts';
-import { Lines } from '../widgets/cells.tsx';
-import { EDITOR_KEYS, textIn } from '../widgets/editor/field.ts';
-import { DialogFrame, useDialog, useTyping } from '../widgets/frames.tsx';
-import { type Binding, hintsOf, labelFor } from '../widgets/keys.tsx';
-import { ACCENT, ACCENTED } from '../widgets/state-look.ts';
-import { MORE_COLUMNS, TextField, useFieldSpace } from '../widgets/text-field.tsx';
-import { ErrorText } from './error.tsx';
-import {
-  choiceIn,
-  edited,
-  FORM_KEYS,
-  type FormRow,
-  isTextRow,
-  listOf,
-  type NewSessionForm,
-  rowsOf,
-} from './new-session-form.ts';
+import type { ErrorReport } from '../../../base/errors.ts';
+import { abridged, plural, printable } from '../../../base/text.ts';
+import type { Run } from '../../../protocol/screen.ts';
+import { taskOf } from '../../../protocol/sessions.ts';
+import { glyphsOf, type Span, styled } from '../../../terminal/cells/spans.ts';
+import { fit } from '../../../terminal/cells/text.ts';
+import type { Input } from '../../../terminal/input/decoder.ts';
+import type { TaskList } from '../../backlog/pasted-list.ts';
+import { Lines } from '../../widgets/cells.tsx';
+import { EDITOR_KEYS, textIn } from '../../widgets/editor/field.ts';
+import { DialogFrame, useDialog, useTyping } from '../../widgets/frames.tsx';
+import { type Binding, hintsOf, labelFor } from '../../widgets/keys.tsx';
+import { ACCENT, ACCENTED } from '../../widgets/state-look.ts';
+import { MORE_COLUMNS, TextField, useFieldSpace } from '../../widgets/text-field.tsx';
+import { ErrorText } from '../error.tsx';
+import { choiceIn, edited, FORM_KEYS, type FormRow, isTextRow, listOf, type NewSessionForm, rowsOf } from './form.ts';
 
 const PLACEHOLDERS = {
   prompt: 'what it should do (optional)',

@@ -1,10 +1,10 @@
-import type { Size } from '../../protocol/api.ts';
-import type { SessionInfo } from '../../protocol/sessions.ts';
-import type { Input } from '../../terminal/input/decoder.ts';
-import { nameIn } from '../../terminal/input/key-names.ts';
-import { listIn, type TaskList } from '../backlog/pasted-list.ts';
-import { EMPTY_FIELD, edit, editLine, type Field, hasLineToward, textIn } from '../widgets/editor/field.ts';
-import { CANCEL, type KeyTable, stepOf } from '../widgets/keys.tsx';
+import type { Size } from '../../../protocol/api.ts';
+import type { SessionInfo } from '../../../protocol/sessions.ts';
+import type { Input } from '../../../terminal/input/decoder.ts';
+import { nameIn } from '../../../terminal/input/key-names.ts';
+import { listIn, type TaskList } from '../../backlog/pasted-list.ts';
+import { EMPTY_FIELD, edit, editLine, type Field, hasLineToward, textIn } from '../../widgets/editor/field.ts';
+import { CANCEL, type KeyTable, stepOf } from '../../widgets/keys.tsx';
 
 type TextRow = 'prompt' | 'name' | 'model';
 type ChoiceRow = 'agent' | 'worktree' | 'project' | 'host' | 'mode' | 'start' | 'after';

@@ -1,19 +1,21 @@
 import { type ReactElement, useState } from 'react';
-import { type ErrorReport, reportOf } from '../../base/errors.ts';
-import { plural } from '../../base/text.ts';
-import type { CallOptions } from '../../client/client.ts';
-import type { Params } from '../../protocol/api.ts';
-import { describePlace } from '../../protocol/host-names.ts';
-import { openNewSession } from '../app/arrival.ts';
-import { joinPrompts } from '../app/saved-state.ts';
-import { focusedSession, isOutside, type UiState } from '../app/state.ts';
-import type { Ui } from '../app/ui.ts';
-import { queueTasks } from '../backlog/queue-tasks.ts';
-import { sizeOfNextPane } from '../layout/screen.ts';
-import { fieldWith, textIn } from '../widgets/editor/field.ts';
-import { useDialog } from '../widgets/frames.tsx';
-import { on } from '../widgets/keys.tsx';
-import { useLoad, useLoads } from '../widgets/use-load.ts';
+import { type ErrorReport, reportOf } from '../../../base/errors.ts';
+import { plural } from '../../../base/text.ts';
+import type { CallOptions } from '../../../client/client.ts';
+import type { Params } from '../../../protocol/api.ts';
+import { describePlace } from '../../../protocol/host-names.ts';
+import { openNewSession } from '../../app/arrival.ts';
+import { joinPrompts } from '../../app/saved-state.ts';
+import { focusedSession, isOutside, type UiState } from '../../app/state.ts';
+import type { Ui } from '../../app/ui.ts';
+import { queueTasks } from '../../backlog/queue-tasks.ts';
+import { sizeOfNextPane } from '../../layout/screen.ts';
+import { fieldWith, textIn } from '../../widgets/editor/field.ts';
+import { useDialog } from '../../widgets/frames.tsx';
+import { on } from '../../widgets/keys.tsx';
+import { useLoad, useLoads } from '../../widgets/use-load.ts';
+import { type Choice, Picker } from '../picker.tsx';
+import { askForTrust } from '../trust.tsx';
 import {
   agentOf,
   blankForm,
@@ -26,10 +28,8 @@ import {
   projectOf,
   type Start,
   startOf,
-} from './new-session-form.ts';
-import { type Choice, Picker } from './picker.tsx';
+} from './form.ts';
 import { TaskForm } from './task-form.tsx';
-import { askForTrust } from './trust.tsx';
 
 function hasPrompt({ prompt }: NewSessionForm): boolean {
   return textIn(prompt).trim() !== '';
