@@ -19,8 +19,8 @@ export interface RequestOptions {
   what?: string;
   /** The failing statuses that the caller deals with. */
   accepts?: number[];
-  /** More options for the tool. */
-  flags?: string[];
+  /** The answer may hold escape sequences, which the caller will remove. */
+  isLog?: boolean;
 }
 
 interface GraphqlAnswer<T> {
@@ -28,6 +28,7 @@ interface GraphqlAnswer<T> {
   errors?: { type?: string; message: string; path?: unknown[] }[];
 }
 
+const ALLOW_ESCAPES = '--allow-escape-sequences';
 const MAX_DETAILS = 5;
 const MAX_DETAIL_CHARS = 300;
 const RATE_LIMIT = /rate limit|abuse detection/i;
@@ -43,10 +44,17 @@ export class Api {
 
   async request(path: string, options: RequestOptions = {}): Promise<Answer> {
     const { tool, site } = this;
-    const { body, method = body ? 'POST' : 'GET', what, accepts = [], flags = [] } = options;
+    const { body, method = body ? 'POST' : 'GET', what, accepts = [], isLog } = options;
     const sending = body ? ['--header=Content-Type: application/json', '--input=-'] : [];
-    const args = ['api', '--include', `--method=${method}`, ...sending, ...flags, '--', path];
-    const ran = await runTool(tool, site, args, { ...this.options, input: body ? JSON.stringify(body) : undefined });
+    const input = body ? JSON.stringify(body) : undefined;
+    const send = (...flags: string[]): Promise<RunResult> =>
+      runTool(tool, site, ['api', '--include', `--method=${method}`, ...sending, ...flags, '--', path], {
+        ...this.options,
+        input,
+      });
+    let ran = await send();
+    // Only the releases of gh that hold such an answer back know this option.
+    if (isLog && ran.stderr.includes(ALLOW_ESCAPES)) ran = await send(ALLOW_ESCAPES);
     const answer = ran.code === undefined ? undefined : parseAnswer(ran.stdout);
     if (!answer) throw this.whyUnanswered(ran);
     const { status, headers, text } = answer;

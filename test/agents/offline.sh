@@ -7,4 +7,5 @@ if [ "${1-}" = --inside ]; then
   exec unshare --user --map-user=1000 --map-group=1000 "$@"
 fi
 exec env -i PATH="$PATH" HOME=/nonexistent NO_COLOR="${NO_COLOR-}" TMPDIR="${TMPDIR:-/tmp}" \
+  SPINNEY_TEST_REQUIRE_ALL="${SPINNEY_TEST_REQUIRE_ALL-}" \
   unshare --user --map-root-user --net sh "$0" --inside "$@"

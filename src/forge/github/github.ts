@@ -82,7 +82,7 @@ export class GitHub implements Forge {
     if (!id.startsWith(JOB_PREFIX)) return undefined;
     const path = `repos${this.site.pathname}/actions/jobs/${Number(id.slice(JOB_PREFIX.length))}/logs`;
     // A log is deleted after some months.
-    const { status, text } = await this.api.request(path, { accepts: [404, 410] });
+    const { status, text } = await this.api.request(path, { accepts: [404, 410], isLog: true });
     return status === 200 ? logTail(upToFailure(text)) : undefined;
   }
 
