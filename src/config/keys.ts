@@ -28,6 +28,8 @@ export const DEFAULT_KEYS = {
   checkAhead: ['B'],
   sync: ['S'],
   push: ['P'],
+  pullRequest: ['O'],
+  cleanUp: ['X'],
   race: ['R'],
   discard: ['x'],
   undo: ['u'],

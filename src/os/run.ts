@@ -12,6 +12,8 @@ interface RunOptions {
   ignoresOutput?: boolean;
   /** In a process group of its own and with no terminal, so that ending it also ends what it started. */
   detached?: boolean;
+  /** This process may end without waiting for it. */
+  outlivesUs?: boolean;
   /** After this it is killed, and what it has printed is returned. */
   timeoutMs?: number;
   /** Ends the program, and has `run` throw the reason. */
@@ -42,6 +44,7 @@ export async function run([program = '', ...args]: string[], options: RunOptions
     const { spawn } = process.getBuiltinModule('node:child_process');
     const child = spawn(program, args, { cwd, env, detached, stdio: [stdin, output, output] });
     child.on('error', reject).on('close', resolve);
+    if (options.outlivesUs) child.unref();
     const end = (how: NodeJS.Signals): void => {
       if (detached && child.pid) sendSignal(-child.pid, how);
       else child.kill(how);

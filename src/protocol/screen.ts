@@ -131,3 +131,8 @@ export const MAX_LINK_CHARS = 2083;
 export function isSafeLink(address: string): boolean {
   return address.length <= MAX_LINK_CHARS && /^(?!javascript:|vbscript:|data:)[a-z][a-z\d+.-]*:[!-~]+$/i.test(address);
 }
+
+/** For an address that another server has given us. Any other scheme could start a program, or show a local file. */
+export function isWebLink(address: string): boolean {
+  return /^https?:\/\//i.test(address) && isSafeLink(address) && URL.canParse(address);
+}

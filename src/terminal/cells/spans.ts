@@ -13,6 +13,8 @@ export type Span = [text: string, style?: Style];
 const COLOURS = { red: 1, green: 2, yellow: 3, blue: 4, magenta: 5, cyan: 6 };
 export type Colour = keyof typeof COLOURS;
 const TAB_COLUMNS = 4;
+/** Longer lines of prose are hard to read. */
+export const MAX_PROSE_COLUMNS = 110;
 
 export function styled(colour: Colour | null, ...attributes: (keyof typeof Attribute)[]): Style {
   return {

@@ -1,6 +1,7 @@
 import { EventEmitter } from 'node:events';
 import { reportOf } from '../../base/errors.ts';
 import type { ActionName } from '../../config/keys.ts';
+import { keyHintIn } from '../input/keymap.ts';
 import type { SentPrompt, Unsent } from './saved-state.ts';
 import type { UiState } from './state.ts';
 
@@ -86,14 +87,7 @@ export abstract class Store extends EventEmitter<UiEvents> {
     return this.during(`${message} ${this.keyHint('cancel')} cancels.`, work);
   }
 
-  /** As in "Ctrl+b u", or for an action without a key the way to it through the palette. */
   keyHint(action: ActionName): string {
-    const { prefixKeys, keymap } = this.state;
-    const keysFor = (name: ActionName): string | undefined => {
-      const key = keymap.keys[name]?.[0];
-      return key ? `${prefixKeys[0]} ${key}` : keymap.direct[name]?.[0];
-    };
-    const palette = keysFor('palette');
-    return keysFor(action) ?? (palette ? `${palette} ${action}` : `"keys.${action}", once set,`);
+    return keyHintIn(this.state, action);
   }
 }

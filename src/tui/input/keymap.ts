@@ -15,7 +15,7 @@ export interface Keymap {
 }
 
 /** These became default keys after a release, so settings that use one for something else are not at fault. */
-const LATER_DEFAULTS = ['I', 'Tab', 'D', 'e', 'g', 'Q', 'U'];
+const LATER_DEFAULTS = ['I', 'Tab', 'D', 'e', 'g', 'Q', 'U', 'O', 'X'];
 
 /** With Ctrl, a letter of another script arrives as the Latin one on its key. */
 function asItArrives(written: string): string | undefined {
@@ -79,6 +79,19 @@ export function hintsFor({ keymap }: { keymap: Keymap }, words: ActionWords): [k
     const key = keymap.keys[name as ActionName]?.[0];
     return key === undefined ? [] : [[key, word]];
   });
+}
+
+/** As in "Ctrl+b u", or for an action without a key the way to it through the palette. */
+export function keyHintIn(
+  { prefixKeys, keymap }: { prefixKeys: string[]; keymap: Keymap },
+  action: ActionName,
+): string {
+  const keysFor = (name: ActionName): string | undefined => {
+    const key = keymap.keys[name]?.[0];
+    return key ? `${prefixKeys[0]} ${key}` : keymap.direct[name]?.[0];
+  };
+  const palette = keysFor('palette');
+  return keysFor(action) ?? (palette ? `${palette} ${action}` : `"keys.${action}", once set,`);
 }
 
 const ARROWS: Record<string, string> = { Left: '←', Down: '↓', Up: '↑', Right: '→' };

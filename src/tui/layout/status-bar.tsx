@@ -1,6 +1,7 @@
 import { Box, Text } from 'ink';
 import type { ReactElement } from 'react';
 import { inInbox } from '../../protocol/describe-inbox.ts';
+import { numberOf } from '../../protocol/describe-pull-request.ts';
 import { fit, widthOf } from '../../terminal/cells/text.ts';
 import { focusedSession, interruptedSessions, modalOnTop, pausedTasks, type UiState } from '../app/state.ts';
 import { actionsWhenQueued } from '../backlog/card.ts';
@@ -88,7 +89,9 @@ function modeOf(state: UiState): Pick<StatusBarProps, 'lead' | 'armed' | 'hints'
   const words = {
     ...(pausedTasks(state).length > 0 && { resumeInterrupted: 'resume the backlog' }),
     ...(length > 0 && { resumeInterrupted: `resume ${length} interrupted` }),
+    ...(focused?.pullRequest?.state === 'merged' && { cleanUp: 'clean up' }),
     ...(state.sessions.some(({ need }) => need) && { inbox: HINTED.inbox }),
+    ...(focused?.pullRequest && { pullRequest: `open ${numberOf(focused.pullRequest)}` }),
     ...(focused?.queued ? { ...actionsWhenQueued(focused), help: HINTED.help } : HINTED),
   };
   const usual = { lead: `${prefixKeys[0]} then`, armed: afterPrefix, hints: hintsFor(state, words) };

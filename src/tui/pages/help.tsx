@@ -25,6 +25,9 @@ const MARKS = [
   lineOf('⇥ ✓ ✗ ~', 'to merge; check passed, failed, stale'),
   lineOf('↑ ↓ + −', 'commits ahead, behind; lines changed'),
   lineOf('* - 42% Σ', 'marked, hidden, context used, total use'),
+  lineOf('#12 ≡2', 'pull request, its unresolved threads'),
+  lineOf('◌ ✓ ✗ CI', 'its checks: running, passed, failed'),
+  lineOf('◌ ✓ ✗ rev', 'review: due, approved, changes asked'),
 ];
 
 export function openHelp(ui: Ui, groups: Record<string, Actions>): void {

@@ -5,6 +5,7 @@ import type { SessionInfo } from '../../protocol/sessions.ts';
 import { DIM } from '../../terminal/cells/spans.ts';
 import type { UiState } from '../app/state.ts';
 import { type Folded, foldBacklogs, queuedLine } from '../backlog/rows.ts';
+import { keyHintIn } from '../input/keymap.ts';
 import { ownerOf } from '../layout/screen.ts';
 import { BLANK, type Line } from './line.ts';
 import { hasFilter, listedSessions } from './list.ts';
@@ -122,6 +123,7 @@ class Listing {
     const row: Row = {
       ...this.shared,
       session,
+      cleanUpKey: keyHintIn(state, 'cleanUp'),
       number: state.numbers[id]?.number,
       ports: difference(
         session.listening,

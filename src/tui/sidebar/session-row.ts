@@ -8,6 +8,7 @@ import { ACCENTED, fullnessStyle, lookOf } from '../widgets/state-look.ts';
 import { describeAge } from './clock.ts';
 import { type Checkout, gitMarks } from './git-marks.ts';
 import { columnsFor, type Line, type Word, within, wordsIn } from './line.ts';
+import { pullRequestMarks } from './pull-request-marks.ts';
 
 /** How much room each session gets. */
 export interface RowForm {
@@ -31,6 +32,8 @@ export interface Row extends Checkout {
   hidden: boolean;
   columns: number;
   now: number;
+  /** As in "Ctrl+b X". */
+  cleanUpKey: string;
 }
 
 const MAX_DEPTH = 3;
@@ -41,7 +44,7 @@ const INDENT: Word = ['  '];
 
 /** It cannot go on until the user acts. */
 export function isStuck({ need, state, offline }: SessionInfo): boolean {
-  return !offline && (state === 'needs-input' || (!!need && need.kind !== 'finished'));
+  return !offline && (state === 'needs-input' || (!!need && need.kind !== 'finished' && need.kind !== 'merged'));
 }
 
 /** What it asks or has answered, or else what it is doing, or else what it was told to do. */
@@ -49,7 +52,11 @@ function saidBy({ session, now }: Row): Word {
   const { need, doing, task, usage, state } = session;
   const resetsAt = usage?.limit?.resetsAt;
   if (resetsAt) return [`${isCurrent({ resetsAt }, now) ? 'Resets' : 'Was reset'} ${describeReset(resetsAt, now)}`];
-  return need?.summary ? [need.summary] : [(state === 'working' && doing) || task || '', styled(null, 'dim', 'italic')];
+  // The pull request's own line says that.
+  const isSaidBelow = need?.kind === 'merged' || need?.kind === 'closed';
+  return need?.summary && !isSaidBelow
+    ? [need.summary]
+    : [(state === 'working' && doing) || task || '', styled(null, 'dim', 'italic')];
 }
 
 function stateOf({ session, now }: Row): Word[] {
@@ -108,7 +115,7 @@ function nameLines(row: Row): Line[] {
   }));
 }
 
-/** One session's lines: its name and state, what it says, git's marks and its usage, and any ports. */
+/** One session's lines: its name and state, what it says, git's marks and its usage, and any pull request and ports. */
 export function linesOf(row: Row, { askLines, isTight }: RowForm): Line[] {
   const { session, focused } = row;
   const room = row.columns - columnsFor([INDENT]);
@@ -117,7 +124,8 @@ export function linesOf(row: Row, { askLines, isTight }: RowForm): Line[] {
   const state = stateOf(row).slice(names.at(-1)?.right?.length);
   const [text, style] = saidBy(row);
   const ports = within(portsOf(row, row.ports.length === 1 ? 'localhost' : ''), room + 1);
-  const portLines = ports.length > 0 ? [indented(ports)] : [];
+  const forgeMarks = session.pullRequest ? pullRequestMarks(session.pullRequest, room, row.cleanUpKey) : [];
+  const linkLines = [...forgeMarks, ...(ports.length > 0 ? [ports] : [])].map((words) => indented(words));
   const gitLine = (right: Word[]): Line => {
     const marks = gitMarks(row, room - columnsFor(right), focused);
     const usage = right.length > 0 ? right : within(usageOf(session), room - columnsFor(marks)).reverse();
@@ -131,7 +139,7 @@ export function linesOf(row: Row, { askLines, isTight }: RowForm): Line[] {
   if (!isCrowded && (!text || (isTight && !isAsking))) {
     const isSaid = text && spare >= Math.min(MIN_SAID_COLUMNS, widthOf(text));
     const shared = isSaid ? indented([[fit(text, spare), style]], allMarks) : gitLine(state);
-    return [...names, shared, ...portLines];
+    return [...names, shared, ...linkLines];
   }
   // What had no room beside the name takes it from git's line if it can, and otherwise from the words.
   const [besideWords, besideMarks] = isCrowded ? [state, []] : [[], state];
@@ -139,7 +147,7 @@ export function linesOf(row: Row, { askLines, isTight }: RowForm): Line[] {
   const count = isAsking ? askLines : session.need ? askLines - 1 : 1;
   const said = hasWords ? wrapped(text, count, room - columnsFor(besideWords), room) : [];
   const saidLines = said.map((part, index) => indented([[part, style]], index === 0 ? besideWords : []));
-  return [...names, ...saidLines, gitLine(besideMarks), ...portLines];
+  return [...names, ...saidLines, gitLine(besideMarks), ...linkLines];
 }
 
 /** A split has its owner's checkout, so one line says all. That it runs goes without saying. */

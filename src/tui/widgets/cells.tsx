@@ -126,12 +126,12 @@ export function List<T>({ items, current, row, onClick, ...box }: ListProps<T>):
 }
 
 /** For text that is only read: the lines that show in `rows`, and keys whose hint says how much is below. */
-export function useScroll<T>(lines: T[], rows: number): { shown: T[]; keys: Binding[] } {
+export function useScroll<T>(lines: T[], rows: number): { shown: T[]; keys: Binding[]; scrollTo(top: number): void } {
   const [wanted, setTop] = useState(0);
   const last = Math.max(0, lines.length - rows);
   const top = Math.min(wanted, last);
   const scrollBy = (count: number): void => setTop(clamp(top + count, 0, last));
   const hint = last === 0 ? undefined : top < last ? `${last - top} more` : 'scroll';
   const keys = [on({ ...PAGE_KEYS.move, label: '↑ ↓' }, scrollBy, hint), ...scrollKeys(rows, scrollBy)];
-  return { shown: lines.slice(top, top + rows), keys };
+  return { shown: lines.slice(top, top + rows), keys, scrollTo: setTop };
 }

@@ -19,6 +19,7 @@ import { openInbox } from '../../pages/inbox/page.tsx';
 import { openRace } from '../../pages/race.tsx';
 import { openReview } from '../../pages/review/page.tsx';
 import { openTimeline } from '../../pages/timeline/page.tsx';
+import { cleanUp, showPullRequest } from '../../pull-request/actions.ts';
 import { focusedSession, type UiState } from '../state.ts';
 import type { Ui } from '../ui.ts';
 import { type Action, type Actions, onFocused, onOwner, onRow } from './action.ts';
@@ -82,6 +83,8 @@ const LANDING = {
   checkAhead: { description: 'check after each turn, or stop that', run: toggleCheckAhead },
   sync: { description: 'merge its target into its worktree', run: onOwner(sync) },
   push: { description: 'push its branch, or open a pull request', run: onOwner(push) },
+  pullRequest: { description: 'show its pull request in your browser', run: onOwner(showPullRequest) },
+  cleanUp: { description: 'clean up after its merged pull request', run: onOwner(cleanUp) },
   race: { description: 'compare a race, and pick its winner', run: (ui) => openRace(ui) },
   discard: { description: 'discard it, or the marked sessions', run: onMarked(discardMarked, discard) },
   undo: { description: 'undo a merge, discard, rewind or revert', run: (ui) => ui.awaitDialog(undo(ui)) },

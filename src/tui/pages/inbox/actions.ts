@@ -3,15 +3,18 @@
 import { compact } from 'es-toolkit';
 import { reportOf } from '../../../base/errors.ts';
 import { type InboxItem, NO } from '../../../protocol/methods/inbox.ts';
+import type { SessionInfo } from '../../../protocol/sessions.ts';
 import type { Ui } from '../../app/ui.ts';
 import { mergeAgain } from '../../dialogs/merge.tsx';
+import { cleanUp, showPullRequest } from '../../pull-request/actions.ts';
 import { type Field, fieldWith, textIn } from '../../widgets/editor/field.ts';
 import { type Bindings, CANCEL, DONE, on } from '../../widgets/keys.tsx';
+import type { Doubt, Steadiness } from '../../widgets/use-steady.ts';
 import { openReview } from '../review/page.tsx';
 import type { Entry } from './entries.ts';
+import type { Feedback } from './feedback.ts';
 import { INBOX_KEYS } from './keys.ts';
 import { keepReply, rescueReply } from './replies.ts';
-import type { Doubt, Steadiness } from './use-steady.ts';
 import type { Visit } from './visit.ts';
 
 const REPLY_HINTS = { prompt: 'reply', answer: 'type an answer', refusal: 'no, and say why' };
@@ -29,23 +32,31 @@ export interface Shown {
   visit: Visit;
   entry: Entry;
   item?: InboxItem | null;
+  feedback?: Feedback;
   steady: Steadiness;
   setReply(reply: Reply | undefined): void;
   reload(): void;
   leave(): void;
 }
 
-type Answer = { choice: string } | { text: string } | { dismisses: true };
+type Answer = { choice: string } | { text: string } | { tokens: string[] } | { dismisses: true };
 
-async function send({ ui, visit, entry, steady, reload }: Shown, { token }: InboxItem, answer: Answer): Promise<void> {
+async function send(
+  { ui, visit, entry, feedback, steady, reload }: Shown,
+  { token }: InboxItem,
+  answer: Answer,
+): Promise<void> {
   const session = entry.session?.id ?? '';
   steady.raise('answered');
   visit.sending.add(token);
   try {
     if ('dismisses' in answer) await ui.client.call('dismiss', { session, token });
+    else if ('tokens' in answer) await ui.client.call('sendFeedback', { session, ...answer });
     else await ui.client.call('answer', { session, token, ...answer });
     if ('text' in answer) keepReply(ui, session, '');
-    ui.say(`${'dismisses' in answer ? 'Dismissed' : 'Answered'} ${entry.name}.`);
+    ui.say(
+      `${'dismisses' in answer ? 'Dismissed' : feedback && !('text' in answer) ? 'Sent to' : 'Answered'} ${entry.name}.`,
+    );
   } catch (error) {
     const { code, message, hint } = reportOf(error);
     ui.say(compact([message, code !== 'changed' && hint, rescueReply(ui, session)]).join(' '));
@@ -59,14 +70,34 @@ function tooSoon({ ui, steady }: Shown, doubt: Doubt): void {
   ui.say('That key came too soon after this item, so it did nothing.');
 }
 
+/** A key that is held down must not go on to send what has only flashed by. */
+function readOn({ feedback, steady }: Shown): void {
+  steady.raise('answered');
+  feedback?.readOn();
+}
+
+/** As the key outside the inbox does, which can ask about work that was not merged. */
+function cleanUpFrom({ ui, steady }: Shown, session: SessionInfo): Promise<void> {
+  steady.raise('answered');
+  return cleanUp(ui, session);
+}
+
 function answerKeys(shown: Shown, item: InboxItem): Bindings {
-  const { ui, visit, entry, steady, setReply } = shown;
+  const { ui, visit, entry, feedback, steady, setReply } = shown;
   const { choices, reply, canDismiss } = item;
   const answer = (given: Answer) => (): unknown => (steady.doubt ? tooSoon(shown, 'new') : send(shown, item, given));
+  const pick = (choice: string) => (): unknown => {
+    const { unread = 0, chosen } = feedback ?? {};
+    if (chosen?.length === 0) return ui.say('No thread is chosen. * chooses this one.');
+    if (unread > 0) return readOn(shown);
+    if (item.kind === 'merged' && entry.session && !steady.doubt) return cleanUpFrom(shown, entry.session);
+    return answer(chosen ? { tokens: chosen.map(({ token }) => token) } : { choice })();
+  };
+  const pickHint = !feedback ? 'choose' : feedback.unread > 0 ? 'read on' : 'send';
   const numbers = choices.map(({ key }) => key).filter((key) => key !== NO);
   const label = numbers.length > 1 ? `${numbers[0]}-${numbers.at(-1)}` : numbers[0];
   const picks = choices.map(({ key }) =>
-    on({ ...INBOX_KEYS.choose, keys: [key], label }, answer({ choice: key }), key === numbers[0] ? 'choose' : ''),
+    on({ ...INBOX_KEYS.choose, keys: [key], label }, pick(key), key === numbers[0] ? pickHint : ''),
   );
   // Where there are several ways to agree, the user has to say which.
   const yes = choices.map((choice) => choice.label).join('/') === 'Yes/No' && choices[0];
@@ -77,13 +108,13 @@ function answerKeys(shown: Shown, item: InboxItem): Bindings {
   };
   return [
     ...picks,
-    yes && on(INBOX_KEYS.agree, answer({ choice: yes.key })),
+    yes && on(INBOX_KEYS.agree, pick(yes.key)),
     !!reply && on(INBOX_KEYS.reply, startReply, REPLY_HINTS[reply]),
     canDismiss && on(INBOX_KEYS.dismiss, answer({ dismisses: true })),
   ];
 }
 
-export function entryKeys(shown: Shown): Bindings {
+export function entryKeys(shown: Shown, threadKeys: Bindings = []): Bindings {
   const { ui, visit, entry, item, steady, leave } = shown;
   const { session } = entry;
   const dismissMissed = (): void => {
@@ -101,8 +132,10 @@ export function entryKeys(shown: Shown): Bindings {
   const atRest = (hint: string): string => (item?.canDismiss ? hint : '');
   return [
     ...(item && !visit.sending.has(item.token) ? answerKeys(shown, item) : []),
+    ...threadKeys,
     hasWork && on(INBOX_KEYS.review, () => openReview(ui, session), atRest('review')),
-    hasWork && on(INBOX_KEYS.merge, () => mergeAgain(ui, session), atRest('merge')),
+    hasWork && on(INBOX_KEYS.merge, () => mergeAgain(ui, session), session.pullRequest ? '' : atRest('merge')),
+    !!session.pullRequest && on(INBOX_KEYS.browse, () => showPullRequest(ui, session), atRest('browser')),
     // The Enter that sent a reply may come twice.
     on(
       INBOX_KEYS.goTo,

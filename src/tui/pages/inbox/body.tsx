@@ -41,8 +41,12 @@ export function divide({ columns, rows }: Size, count: number): Division {
   };
 }
 
-interface Scrolled {
+export interface Scrolled {
   lines: Run[][];
+  /** The indexes of the first and the last line in sight. */
+  first: number;
+  last: number;
+  showFrom(line: number): void;
   scrollBy(lines: number): void;
 }
 
@@ -62,7 +66,13 @@ export function useScrolled(all: Run[][], rows: number, subject: string, startsA
       [`↓ ${plural(last - top + 1, 'more line')}`, MORE],
       ['  Space scrolls', DIM],
     ]);
-  return { lines, scrollBy: (by) => setPlace({ subject, top: clamp(top + by, 0, last) }) };
+  return {
+    lines,
+    first: top > 0 ? top + 1 : 0,
+    last: top + rows - (top < last ? 2 : 1),
+    showFrom: (line) => setPlace({ subject, top: Math.max(0, line - 1) }),
+    scrollBy: (by) => setPlace({ subject, top: clamp(top + by, 0, last) }),
+  };
 }
 
 interface BodyProps {

@@ -10,5 +10,9 @@ export const INBOX_KEYS = {
   review: { keys: ['v'], description: 'review its changes, then come back', hint: 'review' },
   merge: { keys: ['m'], description: 'merge it, then come back', hint: 'merge' },
   dismiss: { keys: ['d'], description: 'dismiss it, unless its program is waiting for the answer', hint: 'dismiss' },
+  nextThread: { keys: ['>'], back: ['<'], description: 'the next review thread, the one before', hint: 'thread' },
+  chooseThread: { keys: ['*'], description: 'leave this thread out, or choose it again', hint: 'choose' },
+  chooseAll: { keys: ['#'], description: 'leave all threads out, or choose them all' },
+  browse: { keys: ['o'], description: 'show its pull request in your browser', hint: 'browser' },
   next: { keys: ['Tab'], back: ['Shift+Tab'], description: 'the next item, the one before' },
 } satisfies KeyTable;

@@ -5,15 +5,22 @@ import type { FileEdit, InboxItem, Part } from '../../../protocol/methods/inbox.
 import type { FileChange } from '../../../protocol/methods/review.ts';
 import type { Run } from '../../../protocol/screen.ts';
 import type { Style } from '../../../terminal/cells/sgr.ts';
-import { BOLD, DIM, glyphsOf, prose, runsIn, type Span, styled } from '../../../terminal/cells/spans.ts';
+import {
+  BOLD,
+  DIM,
+  glyphsOf,
+  MAX_PROSE_COLUMNS,
+  prose,
+  runsIn,
+  type Span,
+  styled,
+} from '../../../terminal/cells/spans.ts';
 import { fit, widthOf } from '../../../terminal/cells/text.ts';
 import { ACCENTED } from '../../widgets/state-look.ts';
 import type { Colours } from '../review/diff/code-spans.ts';
 import { linesOf } from '../review/diff/row-lines.ts';
 import { digitsFor, rowsOf, titleOf } from '../review/diff/rows.ts';
 
-/** Longer lines of prose are hard to read. */
-const MAX_PROSE_COLUMNS = 110;
 /** A longer diff stays plain, since it is coloured all at once. */
 const MAX_COLOURED_ROWS = 1500;
 /** What a file's heading needs beside its path. */

@@ -13,14 +13,17 @@ import { Notice, PageFrame, usePage } from '../../widgets/frames.tsx';
 import { CANCEL, hintsOf, on, PAGE_KEYS, type Step, scrollKeys } from '../../widgets/keys.tsx';
 import { ACCENTED } from '../../widgets/state-look.ts';
 import { TextField } from '../../widgets/text-field.tsx';
+import { useSteady } from '../../widgets/use-steady.ts';
+import { useUnread } from '../../widgets/use-unread.ts';
 import { entryKeys, type Reply, replyKeys } from './actions.ts';
 import { divide, InboxBody, useScrolled } from './body.tsx';
 import { describeWork, type Entry, entriesIn, happeningLines } from './entries.ts';
+import { asItStands, isFeedback } from './feedback.ts';
 import { INBOX_KEYS } from './keys.ts';
 import { choiceLines } from './lines.ts';
 import { keepReply } from './replies.ts';
 import { useBodyLines, useItem } from './use-item.ts';
-import { useSteady } from './use-steady.ts';
+import { useThreads } from './use-threads.ts';
 import { Visit } from './visit.ts';
 
 const FIELD_ROWS = 3;
@@ -76,27 +79,36 @@ function InboxPage({ ui, visit }: { ui: Ui; visit: Visit }): ReactElement {
 
   const division = divide(page, entries.length);
   const { columns, rows } = division.item;
-  const footLines = (): Run[][] => {
-    if (!item || !entry?.session) return [];
+  const footLines = (offer = item): Run[][] => {
+    if (!item || !offer || !entry?.session) return [];
     if (reply && (!entries.includes(entry) || (latest !== undefined && latest?.token !== item.token)))
       return prose([[OUTDATED]], columns);
     if (visit.sending.has(item.token)) return prose([[['Sending…', DIM]]], columns);
-    const work = item.canDismiss ? describeWork(entry.session) : [];
-    const choices = choiceLines(reply ? { ...item, choices: [] } : item, !steady.doubt, columns, Math.floor(rows / 2));
+    const work = item.canDismiss && !isFeedback(item) ? describeWork(entry.session) : [];
+    const choices = choiceLines(reply ? { ...item, choices: [] } : offer, !steady.doubt, columns, Math.floor(rows / 2));
     return [...(work.length > 0 ? prose([work], columns) : []), ...choices];
   };
   const free = rows - (reply ? FIELD_ROWS : 0);
-  const wanted = footLines();
-  const foot = takeRight(wanted.length > 0 || reply ? [[], ...wanted] : [], Math.max(0, free - MIN_BODY_ROWS));
-  const bodyRows = Math.max(1, free - foot.length);
+  const footOf = (wanted: Run[][]): Run[][] =>
+    takeRight(wanted.length > 0 || reply ? [[], ...wanted] : [], Math.max(0, free - MIN_BODY_ROWS));
+  const bodyRows = Math.max(1, free - footOf(footLines()).length);
+  const threads = useThreads(item, columns);
   const itemLines = useBodyLines(ui, item, columns);
-  const lines = entry && !item ? linesWithoutItem(ui.state, entry, error?.message, columns) : itemLines;
+  const lines =
+    entry && !item ? linesWithoutItem(ui.state, entry, error?.message, columns) : (threads?.lines ?? itemLines);
   const body = useScrolled(
     lines,
     bodyRows,
     subject,
-    item?.parts[0]?.kind === 'output' || item?.kind === 'merge-failed',
+    item?.parts[0]?.kind === 'output' || item?.kind === 'merge-failed' || item?.kind === 'checks-failed',
   );
+  const inSight = threads?.inSight(body);
+  const unread = useUnread(isFeedback(item) ? lines : [], [...body.lines, ...(threads?.leftOutLines ?? [])]);
+  const chosen = threads?.leftOutLines.length ? threads.chosen : undefined;
+  const feedback = isFeedback(item)
+    ? { unread: unread.length, chosen, readOn: () => body.showFrom(unread[0] ?? 0) }
+    : undefined;
+  const foot = footOf(footLines(item && feedback && asItStands(item, feedback)));
 
   const working = ui.state.sessions.filter(({ state, need }) => state === 'working' && !need);
   const title = titleOf(entries.filter(({ session }) => session).length, working.length);
@@ -112,11 +124,11 @@ function InboxPage({ ui, visit }: { ui: Ui; visit: Visit }): ReactElement {
       </PageFrame>
     );
 
-  const shown = { ui, visit, entry, item, steady, setReply, reload, leave };
-  const moveTo = (chosen: Entry): void => visit.moveTo(chosen, entries);
+  const shown = { ui, visit, entry, item, feedback, steady, setReply, reload, leave };
+  const moveTo = (next: Entry): void => visit.moveTo(next, entries);
   const move = (step: Step): void => moveTo(itemAfter(entries, entry, step));
   const usualKeys = [
-    ...entryKeys(shown),
+    ...entryKeys(shown, inSight?.keys),
     on(PAGE_KEYS.move, move, entries.length > 1 ? 'move' : ''),
     on(INBOX_KEYS.next, move),
     ...scrollKeys(bodyRows - (MIN_BODY_ROWS - 1), body.scrollBy),
@@ -141,7 +153,7 @@ function InboxPage({ ui, visit }: { ui: Ui; visit: Visit }): ReactElement {
         working={working}
         onChoose={reply ? undefined : moveTo}
       >
-        <Lines lines={[...body.lines, ...foot]} />
+        <Lines lines={[...(inSight?.lines ?? body.lines), ...foot]} />
         {reply && (
           <TextField
             field={reply.field}

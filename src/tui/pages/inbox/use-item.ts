@@ -1,5 +1,6 @@
 import { useMemo, useState } from 'react';
-import type { InboxItem } from '../../../protocol/methods/inbox.ts';
+import { revealed } from '../../../protocol/describe-inbox.ts';
+import type { InboxItem, Part } from '../../../protocol/methods/inbox.ts';
 import type { Run } from '../../../protocol/screen.ts';
 import type { SessionInfo } from '../../../protocol/sessions.ts';
 import type { Ui } from '../../app/ui.ts';
@@ -30,9 +31,17 @@ export function useItem(
   return { ...loaded, reload: () => setReloads((count) => count + 1) };
 }
 
+/** Threads are drawn apart, and nothing in a log may be invisible. */
+function partsToDraw({ kind, parts, threads }: InboxItem): Part[] {
+  if (threads?.length) return [];
+  return kind === 'checks-failed'
+    ? parts.map((part) => ('text' in part ? { ...part, text: revealed(part.text) } : part))
+    : parts;
+}
+
 /** A diff is shown plain until the colours of its syntax have loaded. */
 export function useBodyLines(ui: Ui, item: InboxItem | null | undefined, columns: number): Run[][] {
-  const parts = item?.parts;
+  const parts = useMemo(() => item && partsToDraw(item), [item]);
   const wantsColours = !process.env.NO_COLOR && !!parts?.some(({ kind }) => kind === 'edit');
   const load = async (): Promise<Syntax | undefined> => {
     const syntax = wantsColours ? new Syntax() : undefined;

@@ -20,6 +20,7 @@ import {
   styled,
 } from '../../../terminal/cells/spans.ts';
 import { fit } from '../../../terminal/cells/text.ts';
+import { THREAD } from '../../pull-request/thread-parts.ts';
 import { cursorIf, Lines, type Pointer, windowOf } from '../../widgets/cells.tsx';
 import { Beside, Notice, PageFrame, type PageFrameProps, usePage } from '../../widgets/frames.tsx';
 import { type Focus, toFileHeader } from './actions/moves.ts';
@@ -163,13 +164,14 @@ interface Listing {
 }
 
 function filesOf(review: Review, { files }: Diff): Listing {
-  const { row, comments, viewed } = review;
+  const { row, comments, threads, viewed } = review;
   const itemAt: Listing['itemAt'] = (index) => {
     const file = files[index] as FileChange;
     const isDone = viewed.has(file);
     const { length } = comments.all.filter(({ path }) => path === file.path);
     const marks = `${length > 0 ? ` ┃${length}` : ''}${review.isFolded(file) && !isDone ? ' folded' : ''}`;
-    const right: Span[] = [[marks, styled('blue', 'bold')], ...countsOf(file)];
+    const open = threads.counts.get(file.path);
+    const right: Span[] = [[open ? ` ║${open}` : '', THREAD], [marks, styled('blue', 'bold')], ...countsOf(file)];
     return {
       lead: isDone ? ['✓', styled('green', 'bold')] : letterOf(file),
       text: file.path,
@@ -245,11 +247,13 @@ function headingOf({ shown, session, viewed }: Review): string {
   ]).join(' · ');
 }
 
-function alertOf({ session, isStale, comments: { written } }: Review): string {
+function alertOf({ session, isStale, comments: { written }, threads: { unresolved, chosen } }: Review): string {
   if (!session) return 'this session is gone';
   const rivals = [...(session.conflictsWithTarget ? [session.target] : []), ...session.conflictsWith];
   const alerts = [
     isStale && 'changed: r reloads',
+    unresolved.length > 0 &&
+      `${chosen.length > 0 ? `${chosen.length} of ` : ''}${plural(unresolved.length, 'thread')}${chosen.length > 0 ? ' chosen' : ''}`,
     written.length > 0 && `${written.length} unsent`,
     rivals.length > 0 && `✗ ${rivals.join(', ')}`,
   ];

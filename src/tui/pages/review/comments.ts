@@ -2,6 +2,8 @@ import { newId } from '../../../base/ids.ts';
 import { abridged, plural, printable } from '../../../base/text.ts';
 import type { Client } from '../../../client/client.ts';
 import type { Overview } from '../../../protocol/api.ts';
+import { promptForFeedback } from '../../../protocol/describe-feedback.ts';
+import type { ShownThread } from '../../../protocol/forge.ts';
 import type { Comment } from '../../../protocol/methods/review.ts';
 import type { SessionInfo } from '../../../protocol/sessions.ts';
 import type { CommentRow, LineRow, Row, Side } from './diff/rows.ts';
@@ -19,7 +21,7 @@ export function placeOf({ path, line, quote }: Comment): string {
 }
 
 /** In the order of the files and their lines. No control character in it can act as a key in the agent. */
-export function promptFor(comments: Comment[]): string {
+function textOfComments(comments: Comment[]): string {
   const ordered = comments.toSorted(
     (one, other) => (one.path ?? '').localeCompare(other.path ?? '') || (one.line ?? 0) - (other.line ?? 0),
   );
@@ -31,6 +33,11 @@ export function promptFor(comments: Comment[]): string {
   ]);
   const opening = `I reviewed your changes and have ${plural(comments.length, 'comment')} for you to address.`;
   return [opening, ...lines].map((line) => printable(line.replaceAll('\t', '    '))).join('\n');
+}
+
+export function promptFor(comments: Comment[], threads: ShownThread[] = []): string {
+  const own = comments.length > 0 ? [textOfComments(comments)] : [];
+  return [...own, ...(threads.length > 0 ? [promptForFeedback({ threads })] : [])].join('\n\n');
 }
 
 /** The session itself if it is an agent, or else one that shares its worktree. */
@@ -73,9 +80,13 @@ export class Comments {
   }
 
   /** They are removed only once the agent has them, and one that was edited meanwhile stays. Returns those that went. */
-  async sendTo(agent: SessionInfo): Promise<Comment[]> {
+  async sendTo(agent: SessionInfo, threads: ShownThread[]): Promise<Comment[]> {
     const texts = new Map(this.written.map(({ id, text }) => [id, text]));
-    await this.client.call('sendReview', { session: agent.id, text: promptFor(this.written) });
+    await this.client.call('sendReview', {
+      session: agent.id,
+      text: promptFor(this.written, threads),
+      ...(threads.length > 0 && { threads: threads.map(({ token }) => token) }),
+    });
     const sent = this.all.filter(({ id, text }) => texts.get(id) === text);
     this.remove(sent);
     return sent;

@@ -3,7 +3,7 @@ import type { KeyTable } from '../../widgets/keys.tsx';
 export const REVIEW_KEYS = {
   file: { keys: [']'], back: ['['], description: 'next, previous file', hint: 'file' },
   hunk: { keys: ['}'], back: ['{'], description: 'next, previous hunk', hint: 'hunk' },
-  nextComment: { keys: ['>'], back: ['<'], description: 'next, previous comment' },
+  nextComment: { keys: ['>'], back: ['<'], description: 'next, previous comment or thread', hint: 'thread' },
   pan: {
     keys: ['l', 'Right'],
     back: ['h', 'Left'],
@@ -30,13 +30,20 @@ export const REVIEW_KEYS = {
   enter: { keys: ['Enter'], description: 'the same; in a list, go to the diff', hint: 'to the diff' },
   select: { keys: ['v'], description: 'select lines to comment on', hint: 'select' },
   delete: { keys: ['d'], description: 'delete this comment', hint: 'delete' },
-  send: { keys: ['s'], description: 'send the comments to the agent, as one prompt', hint: 'send' },
+  choose: {
+    keys: ['*'],
+    description: "choose this thread of the pull request's review, or leave it out",
+    hint: 'choose',
+  },
+  chooseAll: { keys: ['#'], description: 'choose all threads that have not been sent, or none' },
+  resolved: { keys: ['R'], description: 'show or hide the resolved threads', hint: 'resolved' },
+  send: { keys: ['s'], description: 'send the comments and chosen threads to the agent, as one prompt', hint: 'send' },
   // Neither is likely in a sentence that was meant for a comment.
   revertHunk: { keys: ['X'], description: "revert this hunk; on a file's name, the file", hint: 'revert' },
   revertFile: { keys: ['Ctrl+x'], description: 'revert this file' },
   undo: { keys: ['u'], description: 'undo a revert, or bring back comments that were deleted or sent', hint: 'undo' },
   edit: { keys: ['e'], description: 'open this line in your editor', hint: 'editor' },
-  reload: { keys: ['r'], description: 'read the changes again', hint: 'reload' },
+  reload: { keys: ['r'], description: 'read the changes and the threads again', hint: 'reload' },
   merge: { keys: ['m'], description: 'merge all the changes, whichever are shown', hint: 'merge' },
   discard: { keys: ['x'], description: 'discard the session', hint: 'discard' },
   back: { keys: ['Esc'], description: 'leave the selection, the list, the search, then the review', hint: 'cancel' },

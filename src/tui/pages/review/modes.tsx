@@ -1,9 +1,8 @@
 import { Box } from 'ink';
-import { type ReactElement, useState } from 'react';
+import { type ReactElement, useMemo, useState } from 'react';
 import { plural } from '../../../base/text.ts';
-import { fullName } from '../../../protocol/host-names.ts';
+import { revealed } from '../../../protocol/describe-inbox.ts';
 import type { Comment } from '../../../protocol/methods/review.ts';
-import type { SessionInfo } from '../../../protocol/sessions.ts';
 import { BOLD, DIM, glyphsOf, prose, type Span, spread, styled } from '../../../terminal/cells/spans.ts';
 import { fit } from '../../../terminal/cells/text.ts';
 import { Lines, Rule, useScroll } from '../../widgets/cells.tsx';
@@ -13,7 +12,9 @@ import { type Binding, CANCEL, DONE, hintsOf, type Key, labelFor, on, PAGE_KEYS 
 import { ACCENTED } from '../../widgets/state-look.ts';
 import { TextField } from '../../widgets/text-field.tsx';
 import { TextSearch } from '../../widgets/text-search.ts';
-import { removeComment, sendComments } from './actions/comments.ts';
+import { useSteady } from '../../widgets/use-steady.ts';
+import { useUnread } from '../../widgets/use-unread.ts';
+import { describeSending, removeComment, type Sending, sendComments } from './actions/comments.ts';
 import { toMatch } from './actions/moves.ts';
 import { ReviewBody, ReviewFrame } from './body.tsx';
 import { placeOf, promptFor } from './comments.ts';
@@ -101,16 +102,28 @@ export function SearchLine(props: { review: Review; field?: Field; onChange?(fie
 }
 
 /** Shows the prompt as the agent will get it. */
-export function SendSheet({ review, agent, onDone }: ModeProps & { agent: SessionInfo }): ReactElement {
-  const { written } = review.comments;
-  const lines = promptFor(written).split('\n');
+export function SendSheet({ review, sending, onDone }: ModeProps & { sending: Sending }): ReactElement {
+  const { agent, threads } = sending;
+  const paragraphs = useMemo(() => {
+    const lines = revealed(promptFor(review.comments.written, threads)).split('\n');
+    // Quoted code can be passed over, but not what others have written.
+    return lines.map((line): Span[] => [[line, line.startsWith('> ') && threads.length === 0 ? DIM : undefined]]);
+  }, [review, threads]);
   const send = (): Promise<void> => {
     onDone();
-    return sendComments(review, agent);
+    return sendComments(review, sending);
   };
-  const title = `Send ${plural(written.length, 'comment')} to ${fullName(agent)} (${agent.agent})?`;
-  const paragraphs = lines.map((line): Span[] => [[line, line.startsWith('> ') ? DIM : undefined]]);
-  return <Sheet review={review} title={title} paragraphs={paragraphs} action={on(SEND, send)} onDone={onDone} />;
+  const title = `Send ${describeSending(review, sending)} (${agent.agent})?`;
+  return (
+    <Sheet
+      review={review}
+      title={title}
+      paragraphs={paragraphs}
+      action={on(SEND, send)}
+      mustBeRead={threads.length > 0}
+      onDone={onDone}
+    />
+  );
 }
 
 export function KeysSheet(props: ModeProps): ReactElement {
@@ -121,13 +134,30 @@ export function KeysSheet(props: ModeProps): ReactElement {
   return <Sheet {...props} title="Keys of the review" paragraphs={paragraphs} />;
 }
 
+interface SheetProps extends ModeProps {
+  title: string;
+  paragraphs: Span[][];
+  action?: Binding;
+  /** Until every line has been on the screen, the action's key shows the next that has not. */
+  mustBeRead?: boolean;
+}
+
 /** Text in place of the diff. Any key that is not its own goes back. */
-function Sheet(props: ModeProps & { title: string; paragraphs: Span[][]; action?: Binding }): ReactElement {
-  const { review, title, paragraphs, action, onDone } = props;
+function Sheet({ review, title, paragraphs, action, mustBeRead, onDone }: SheetProps): ReactElement {
   const { columns, rows } = usePage();
-  const { shown, keys } = useScroll(prose(paragraphs, columns - 2), rows - SHEET_TITLE_ROWS);
+  const lines = useMemo(() => prose(paragraphs, columns - 2), [paragraphs, columns]);
+  const { shown, keys, scrollTo } = useScroll(lines, rows - SHEET_TITLE_ROWS);
+  const [unread] = useUnread(mustBeRead ? lines : [], shown);
+  const steady = useSteady('', false);
+  const readOn = (): void => {
+    // A key that is held down must not go on to send what has only flashed by.
+    steady.raise('answered');
+    if (unread !== undefined) scrollTo(unread);
+  };
+  const isEarly = unread !== undefined || steady.doubt === 'answered';
+  const next = action && isEarly ? on(action, readOn, 'read on, then send') : action;
   return (
-    <ReviewFrame review={review} keys={[...keys, action, on(CANCEL, onDone, 'back')]} onOther={onDone}>
+    <ReviewFrame review={review} keys={[...keys, next, on(CANCEL, onDone, 'back')]} onOther={onDone}>
       <Lines marginX={1} lines={[[], glyphsOf([[fit(title, columns - 2), BOLD]]), [], ...shown]} />
     </ReviewFrame>
   );

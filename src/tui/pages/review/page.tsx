@@ -1,4 +1,4 @@
-import { type ReactElement, useState } from 'react';
+import { type ReactElement, useEffect, useState } from 'react';
 import { fullName } from '../../../protocol/host-names.ts';
 import type { Comment, Range } from '../../../protocol/methods/review.ts';
 import type { SessionInfo } from '../../../protocol/sessions.ts';
@@ -8,12 +8,13 @@ import { discard } from '../../dialogs/discard.tsx';
 import { merge, mergeBeyondView } from '../../dialogs/merge.tsx';
 import { useModal } from '../../widgets/frames.tsx';
 import { bind, type Hint, hintsOf, type Key, PAGE_KEYS, type Step } from '../../widgets/keys.tsx';
-import { deleteComment, recipientOf, startComment } from './actions/comments.ts';
+import { deleteComment, planSending, type Sending, startComment } from './actions/comments.ts';
 import { displayKeys } from './actions/display.ts';
 import { editAtCursor } from './actions/editor.ts';
 import { type Focus, movesIn } from './actions/moves.ts';
 import { rangeKeys } from './actions/ranges.ts';
 import { revertKeys } from './actions/revert.ts';
+import { threadKeys } from './actions/threads.ts';
 import { ReviewBody, ReviewFrame } from './body.tsx';
 import { REVIEW_KEYS } from './keys.ts';
 import { CommentField, KeysSheet, SearchField, SearchLine, SendSheet } from './modes.tsx';
@@ -21,7 +22,7 @@ import { isAll } from './ranges.ts';
 import { Review } from './review.ts';
 
 /** The review has more keys than fit, so it hints at those of most use where the cursor is. */
-function reviewHints({ row, comments, search, selectedFrom, range }: Review, isInList: boolean): Hint[] {
+function reviewHints({ row, comments, threads, search, selectedFrom, range }: Review, isInList: boolean): Hint[] {
   const keys = REVIEW_KEYS;
   const as = (key: Key, hint: string): Key => ({ ...key, hint });
   if (selectedFrom !== undefined)
@@ -32,10 +33,13 @@ function reviewHints({ row, comments, search, selectedFrom, range }: Review, isI
     search && keys.match,
     !isAll(range) && keys.all,
     range.turn !== undefined && keys.turn,
+    row?.kind === 'thread' && !row.thread.isResolved && keys.choose,
+    threads.shown.length > 0 && keys.nextComment,
     ...(row?.kind === 'comment' ? [as(keys.comment, 'edit'), keys.delete] : [keys.comment]),
-    comments.written.length > 0 && keys.send,
+    (comments.written.length + threads.chosen.length > 0 || row?.kind === 'thread') && keys.send,
     ...[keys.viewed, keys.file, isAll(range) ? keys.merge : as(keys.merge, 'merge all'), keys.discard],
     range.turn === undefined && keys.lastTurn,
+    threads.all.length > threads.unresolved.length && keys.resolved,
     ...[keys.revertHunk, keys.lists, keys.search, keys.sides, keys.hunk, keys.edit, keys.select],
     ...[keys.fold, keys.context, keys.reload, keys.close, keys.help],
   ]);
@@ -43,7 +47,7 @@ function reviewHints({ row, comments, search, selectedFrom, range }: Review, isI
 
 /** What has the keyboard. */
 type Mode =
-  { kind: Focus | 'search' | 'keys' } | { kind: 'comment'; comment: Comment } | { kind: 'send'; agent: SessionInfo };
+  { kind: Focus | 'search' | 'keys' } | { kind: 'comment'; comment: Comment } | { kind: 'send'; sending: Sending };
 
 /** After comments were sent, it opens on what has changed since. */
 export function openReview(ui: Ui, session: SessionInfo): Promise<void> {
@@ -67,9 +71,12 @@ function ReviewPage({ ui, review, onReopen }: { ui: Ui; review: Review; onReopen
   const { close } = useModal();
   const [mode, setMode] = useState<Mode>({ kind: 'diff' });
   const toDiff = (): void => setMode({ kind: 'diff' });
+  // A reply changes no count, but it does bring a new need.
+  const news = JSON.stringify([review.session?.pullRequest, review.session?.need]);
+  useEffect(() => void (review.shown && review.loadThreads()), [review, news]);
   if (mode.kind === 'comment') return <CommentField review={review} comment={mode.comment} onDone={toDiff} />;
   if (mode.kind === 'search') return <SearchField review={review} onDone={toDiff} />;
-  if (mode.kind === 'send') return <SendSheet review={review} agent={mode.agent} onDone={toDiff} />;
+  if (mode.kind === 'send') return <SendSheet review={review} sending={mode.sending} onDone={toDiff} />;
   if (mode.kind === 'keys') return <KeysSheet review={review} onDone={toDiff} />;
 
   const { id, view, search, selectedFrom, range } = review;
@@ -83,8 +90,8 @@ function ReviewPage({ ui, review, onReopen }: { ui: Ui; review: Review; onReopen
     review.selectedFrom = selectedFrom === undefined ? view.cursor : undefined;
   };
   const offerToSend = (): void => {
-    const agent = recipientOf(review);
-    if (agent) setMode({ kind: 'send', agent });
+    const sending = planSending(review);
+    if (sending) setMode({ kind: 'send', sending });
   };
   const leaveOneLevel = (): void => {
     if (selectedFrom !== undefined) select();
@@ -115,6 +122,7 @@ function ReviewPage({ ui, review, onReopen }: { ui: Ui; review: Review; onReopen
     ...displayKeys(review),
     ...rangeKeys(review),
     ...revertKeys(review, focus),
+    ...threadKeys(review),
     ...own,
   ];
   return (

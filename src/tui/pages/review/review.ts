@@ -17,6 +17,7 @@ import { heightOf, type Look } from './diff/row-lines.ts';
 import { digitsFor, type LineRow, lineOn, type Row, rowsOf, type Side, textOf } from './diff/rows.ts';
 import { type Bookmark, bookmarkAt, findBookmark, Viewport } from './diff/viewport.ts';
 import { ALL, isAll, isSettled, NEWS, openingOf, type Reading, read, type Wanted } from './ranges.ts';
+import { Threads, withThreads } from './threads.ts';
 import { Viewed } from './viewed.ts';
 
 /** A longer line is shown a part at a time. */
@@ -39,6 +40,7 @@ interface Shown extends Reading {
 /** One session's review: what is shown, and where in it the user is. It outlasts its page. */
 export class Review {
   readonly comments: Comments;
+  readonly threads: Threads;
   readonly viewed: Viewed;
   readonly view = new Viewport(() => {
     const { rows, look, size } = this;
@@ -84,6 +86,7 @@ export class Review {
     readonly client: Client,
     readonly id: string,
   ) {
+    this.threads = new Threads(client, id);
     this.viewed = new Viewed(client, id);
     this.comments = new Comments(client, id, (error) => {
       const { offline, host } = this.session ?? {};
@@ -116,13 +119,14 @@ export class Review {
   }
 
   get look(): Look {
-    const { size, search, shown, viewed } = this;
+    const { size, search, shown, viewed, threads } = this;
     return {
       columns: size.columns,
       maxLines: clamp(size.rows - 1, 2, MAX_LINES_PER_ROW),
       digits: shown?.digits ?? 1,
       isSideBySide: this.isPaired,
       marksOf: (file) => (viewed.has(file) ? [VIEWED] : []),
+      isChosen: (thread) => threads.isChosen(thread),
       tints: tintsIn(this.store),
       search,
     };
@@ -216,13 +220,22 @@ export class Review {
     return this.loading;
   }
 
+  /** As the server last heard of them. A selection would be lost with the rows, so they wait for the next change. */
+  async loadThreads(): Promise<void> {
+    if (!this.session?.pullRequest) return;
+    const hasChanged = await this.threads.load().catch((error: unknown) => this.store.complain(error));
+    if (!hasChanged || this.selectedFrom !== undefined) return;
+    this.arrange();
+    this.store.redraw();
+  }
+
   /** The page calls it before each drawing. */
   fitTo(size: Size): void {
     this.size = size;
     if (this.isPaired !== this.isSideBySide) this.arrange();
   }
 
-  /** Lays the rows out again, after a change to the comments, the folds or the sides. The cursor stays, or goes to `to`. */
+  /** Lays the rows out again, after a change to the comments, the threads, the folds or the sides. The cursor stays, or goes to `to`. */
   arrange(to?: Bookmark): void {
     const { row, view, shown, place } = this;
     if (!shown) return;
@@ -235,8 +248,9 @@ export class Review {
       each.kind === 'comment'
         ? !each.isAdrift || isAll(this.range)
         : each.kind === 'file' || !each.file || !folded.has(each.file);
-    this.rows = withComments((this.isPaired && shown.paired) || shown.unified, this.comments.all).filter(isShown);
-    const same = row && !to ? this.rows.indexOf(row) : -1;
+    const rows = withComments((this.isPaired && shown.paired) || shown.unified, this.comments.all).filter(isShown);
+    this.rows = withThreads(rows, this.threads.shown);
+    const same = row && !to ? this.rows.findIndex((each) => isSame(each, row)) : -1;
     const mark = to ?? place;
     view.moveTo(same === -1 ? ((mark && findBookmark(this.rows, mark)) ?? 0) : same, above);
     if (row?.kind === 'line') this.side = row.sign === '-' ? 'old' : 'new';
@@ -248,7 +262,8 @@ export class Review {
       this.wantsReload = false;
       const { client, id, wanted, context, session } = this;
       try {
-        const reading = await read(client, id, wanted, context);
+        // The threads' places follow the files.
+        const [reading] = await Promise.all([read(client, id, wanted, context), this.loadThreads()]);
         if (this.wantsReload) continue;
         this.countsWhenRead = session ? countsOf(session) : '';
         this.take(reading);
@@ -277,6 +292,11 @@ export class Review {
     const start = range.only ? 0 : this.rows.findIndex(({ kind }) => kind === 'file');
     if (isNewPart) this.view.moveTo(start, start);
   }
+}
+
+function isSame(one: Row, other: Row): boolean {
+  if (one.kind !== 'thread' || other.kind !== 'thread') return one === other;
+  return one.thread.id === other.thread.id && one.index === other.index;
 }
 
 function countsOf({ added, removed, ahead }: Pick<SessionInfo, 'added' | 'removed' | 'ahead'>): string {

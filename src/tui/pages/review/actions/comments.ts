@@ -1,4 +1,6 @@
-import { plural } from '../../../../base/text.ts';
+import { compact } from 'es-toolkit';
+import { listed, plural } from '../../../../base/text.ts';
+import type { ShownThread } from '../../../../protocol/forge.ts';
 import { fullName } from '../../../../protocol/host-names.ts';
 import type { Comment } from '../../../../protocol/methods/review.ts';
 import type { SessionInfo } from '../../../../protocol/sessions.ts';
@@ -15,7 +17,8 @@ function goToComment(review: Review, comment?: Comment): void {
 export function startComment(review: Review): Comment {
   const { row, selectedFrom } = review;
   const isOld = row?.kind === 'comment' && selectedFrom === undefined;
-  const comment = isOld ? row.comment : commentOn(review.selectedRows);
+  const line = row?.kind === 'thread' && selectedFrom === undefined && row.line;
+  const comment = isOld ? row.comment : commentOn(line ? [line] : review.selectedRows);
   review.comments.write(comment, comment.text);
   goToComment(review, comment);
   return comment;
@@ -41,24 +44,50 @@ function restoreComments(review: Review, comments: Comment[]): void {
   review.store.say(`Brought back ${plural(comments.length, 'comment')}.`);
 }
 
-/** The agent that the comments can be sent to. If there is none, or nothing to send, it tells the user. */
-export function recipientOf({ store, session, comments, isSending }: Review): SessionInfo | undefined {
+/** What goes with the user's comments, and to whom. The threads stay as they were when they were shown. */
+export interface Sending {
+  agent: SessionInfo;
+  threads: ShownThread[];
+}
+
+/** With nothing else to send, the thread under the cursor is what the user means. */
+function threadsToSend({ threads: { chosen }, comments, row }: Review): ShownThread[] {
+  const isOnOne = row?.kind === 'thread' && !row.thread.isResolved;
+  return chosen.length + comments.written.length === 0 && isOnOne ? [row.thread] : chosen;
+}
+
+/** As in "2 comments and 1 thread to login". */
+export function describeSending({ comments: { written } }: Review, { agent, threads }: Sending): string {
+  const counts = [
+    written.length && plural(written.length, 'comment'),
+    threads.length && plural(threads.length, 'thread'),
+  ];
+  return `${listed(compact(counts))} to ${fullName(agent)}`;
+}
+
+/** If there is no agent, or nothing to send, it tells the user. */
+export function planSending(review: Review): Sending | undefined {
+  const { store, session, comments, isSending } = review;
+  const threads = threadsToSend(review);
+  const orThreads = review.threads.unresolved.length > 0 ? ', and * chooses a thread' : '';
   const agent = session && agentFor(session, store.state.sessions);
   if (isSending) store.say('The comments are on their way.');
-  else if (comments.written.length === 0) store.say('There are no comments to send. c writes one.');
+  else if (comments.written.length + threads.length === 0)
+    store.say(`There are no comments to send. c writes one${orThreads}.`);
   else if (!session) store.say(`Its session is gone. ${store.keyHint('undo')} brings it back, with these comments.`);
   else if (!agent)
     store.say(`${fullName(session)} has no agent to send them to. Start one: spinney new --in ${fullName(session)}`);
-  else return agent;
+  else return { agent, threads };
   return undefined;
 }
 
-export async function sendComments(review: Review, agent: SessionInfo): Promise<void> {
+export async function sendComments(review: Review, sending: Sending): Promise<void> {
   const { store, comments } = review;
-  const what = `${plural(comments.written.length, 'comment')} to ${fullName(agent)}`;
+  const what = describeSending(review, sending);
   review.isSending = true;
   try {
-    const sent = await store.during(`Sending ${what}…`, comments.sendTo(agent));
+    const sent = await store.during(`Sending ${what}…`, comments.sendTo(sending.agent, sending.threads));
+    review.threads.choose(sending.threads, false);
     if (sent.length > 0) review.canUndo(() => restoreComments(review, sent));
     review.arrange();
     // That range now starts from this moment.
@@ -69,4 +98,5 @@ export async function sendComments(review: Review, agent: SessionInfo): Promise<
   } finally {
     review.isSending = false;
   }
+  if (sending.threads.length > 0) await review.loadThreads();
 }

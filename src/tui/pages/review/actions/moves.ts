@@ -29,10 +29,11 @@ export function movesIn(review: Review, focus: Focus): Bindings {
   ];
 }
 
-/** To the next or the last row of a kind. A file or a hunk comes to the top of the screen. */
+/** To the next or the last row of a kind. A thread counts as a comment. A file or a hunk comes to the top of the screen. */
 function jump(review: Review, kind: Row['kind'], step: Step): void {
   const { rows, view } = review;
-  const isWanted = (row: Row, index: number): boolean => row.kind === kind && (index - view.cursor) * step > 0;
+  const isWanted = (row: Row, index: number): boolean =>
+    (row.kind === 'thread' && row.index === 0 ? 'comment' : row.kind) === kind && (index - view.cursor) * step > 0;
   const index = step === 1 ? rows.findIndex(isWanted) : rows.findLastIndex(isWanted);
   if (index === -1) return;
   if (kind === 'comment') view.moveTo(index, Math.floor(review.size.rows / 3));

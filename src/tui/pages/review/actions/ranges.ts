@@ -3,6 +3,7 @@ import { type Bindings, bind, type Step } from '../../../widgets/keys.tsx';
 import { REVIEW_KEYS } from '../keys.ts';
 import { ALL, isAll, NEWS, turnsIn } from '../ranges.ts';
 import type { Review } from '../review.ts';
+import { refreshThreads } from './threads.ts';
 
 /** The keys that choose which part of the work is shown. */
 export function rangeKeys(review: Review): Bindings {
@@ -11,7 +12,7 @@ export function rangeKeys(review: Review): Bindings {
     turn: (step) => toTurn(review, step),
     sinceReview: () => toSinceReview(review),
     all: () => review.show(ALL),
-    reload: () => review.reload(),
+    reload: () => Promise.all([review.reload(), refreshThreads(review)]),
   });
 }
 

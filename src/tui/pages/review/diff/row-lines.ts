@@ -1,3 +1,4 @@
+import type { ShownThread } from '../../../../protocol/forge.ts';
 import type { FileChange } from '../../../../protocol/methods/review.ts';
 import type { Run } from '../../../../protocol/screen.ts';
 import { isOneColumnEach } from '../../../../terminal/cells/one-column.ts';
@@ -14,6 +15,7 @@ import {
   styled,
 } from '../../../../terminal/cells/spans.ts';
 import { fit } from '../../../../terminal/cells/text.ts';
+import { linesOfPart, THREAD } from '../../../pull-request/thread-parts.ts';
 import { type Colours, codeSpans, searched, signStyle, visibleText } from './code-spans.ts';
 import {
   type CommentRow,
@@ -25,6 +27,7 @@ import {
   type PairRow,
   type Row,
   type Side,
+  type ThreadRow,
   titleOf,
 } from './rows.ts';
 
@@ -45,6 +48,7 @@ export interface Look extends Colours {
   isSideBySide?: boolean;
   /** What a file's heading says of it, before its counts. */
   marksOf?(file: FileChange): Span[];
+  isChosen?(thread: ShownThread): boolean;
 }
 
 export interface Emphasis {
@@ -100,6 +104,7 @@ export function linesOf(row: Row, look: Look, emphasis: Emphasis = {}): Run[][] 
   const indent: Span = [' '.repeat(row.file ? gutterColumns(look) + 1 : 0)];
   if (row.kind === 'hunk') return [glyphsOf([indent, ...hunkSpans({ ...row, text: row.text.slice(0, look.columns) })])];
   if (row.kind === 'comment') return commentLines(row, look, indent);
+  if (row.kind === 'thread') return threadLines(row, look, indent);
   const text = row.text.slice(0, look.columns * look.maxLines);
   return indented([indent], [searched(text, row.kind === 'note' ? NOTE : PLAIN, look.search)], look);
 }
@@ -111,14 +116,28 @@ function indented(margin: Span[], paragraphs: Span[][], { columns, maxLines }: L
   return lines.map((line) => [...start, ...line]);
 }
 
-/** Side by side, it stands under the side that it is about. */
+/** Side by side, a comment or a thread stands under the side that it is about. */
+function shiftTo(side: Side | undefined, look: Look): Span {
+  return [side === 'new' ? '│'.padStart(halfOf(look) + 1) : '', DIM];
+}
+
+function threadLines(row: ThreadRow, look: Look, indent: Span): Run[][] {
+  const { thread, side } = row;
+  const start = glyphsOf([shiftTo(side, look), indent, ['║ ', thread.isResolved ? DIM : THREAD]]);
+  const lines = linesOfPart(row, thread, {
+    columns: look.columns - columnsOf(start),
+    isChosen: look.isChosen?.(thread) ?? false,
+    mark: (text, style) => searched(text, style, look.search),
+  });
+  return lines.map((line) => [...start, ...line]);
+}
+
 function commentLines({ comment, isAdrift, file, side }: CommentRow, look: Look, indent: Span): Run[][] {
   const lines = comment.text.slice(0, look.columns * look.maxLines).split('\n');
   const paragraphs = lines.map((text) => searched(text, COMMENT, look.search));
   const place = [!file && comment.path, comment.line !== null && `line ${comment.line}`].filter(Boolean).join(', ');
   if (isAdrift) paragraphs.unshift([[`On ${place}, which is no longer in this diff:`, DIM]]);
-  const oldSide: Span = [side === 'new' ? '│'.padStart(halfOf(look) + 1) : '', DIM];
-  return indented([oldSide, indent, ['┃ ', COMMENT]], paragraphs, look);
+  return indented([shiftTo(side, look), indent, ['┃ ', COMMENT]], paragraphs, look);
 }
 
 function numbersOf({ sign, old, new: fresh }: LineRow, look: Look): (number | '')[] {

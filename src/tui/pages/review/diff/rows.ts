@@ -1,8 +1,10 @@
 import { compact, upperFirst } from 'es-toolkit';
 import { plural } from '../../../../base/text.ts';
+import type { ShownThread } from '../../../../protocol/forge.ts';
 import { fullName } from '../../../../protocol/host-names.ts';
 import type { Comment, Diff, FileChange, LeftOut } from '../../../../protocol/methods/review.ts';
 import { type Span, styled } from '../../../../terminal/cells/spans.ts';
+import type { ThreadPart } from '../../../pull-request/thread-parts.ts';
 
 const MIN_DIGITS = 3;
 
@@ -51,6 +53,19 @@ export interface CommentRow {
   side?: Side;
 }
 
+/** A thread takes several rows, so that one of any length can be read. */
+export interface ThreadRow extends ThreadPart {
+  kind: 'thread';
+  file?: FileChange;
+  thread: ShownThread;
+  /** Its place among its thread's rows. */
+  index: number;
+  /** The line that it stands under, if any. */
+  line?: LineRow;
+  /** Set if it is under a pair. */
+  side?: Side;
+}
+
 /** What the cursor can stand on. */
 export type Row =
   | { kind: 'file'; file: FileChange; text: string }
@@ -58,7 +73,8 @@ export type Row =
   | HunkRow
   | LineRow
   | PairRow
-  | CommentRow;
+  | CommentRow
+  | ThreadRow;
 
 export function textOf(row: Row): string {
   if (row.kind === 'pair') return `${row.old?.text ?? ''}\n${row.new?.text ?? ''}`;

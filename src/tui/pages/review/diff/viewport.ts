@@ -79,7 +79,9 @@ export function bookmarkAt(rows: Row[], index: number, side: Side): Bookmark | u
 
 /** The line of the new file that a row is about. */
 export function lineNear(rows: Row[], index: number): number {
-  const step = rows[index]?.kind === 'comment' && rows[index - 1]?.kind !== 'file' ? -1 : 1;
+  const row = rows[index];
+  if (row?.kind === 'thread') return Math.max(1, row.line?.new ?? row.thread.place?.line ?? 1);
+  const step = row?.kind === 'comment' && rows[index - 1]?.kind !== 'file' ? -1 : 1;
   for (let at = index; rows[at] && rows[at]?.file === rows[index]?.file; at += step) {
     const line = lineOn(rows[at], 'new');
     if (line) return Math.max(1, line.new);
