@@ -40,3 +40,19 @@ export function abridged(lines: string[], max: number): string[] {
 export function shellWord(text: string): string {
   return /^[\w./+@-]+$/.test(text) ? text : `'${text.replaceAll("'", "'\\''")}'`;
 }
+
+const INVISIBLE = /[\p{Cf}\p{Default_Ignorable_Code_Point}\u2800]/gu;
+
+/** Someone else's text, in which an agent finds nothing that the user cannot see, and no file to read. */
+export function asOthersText(text: string): string {
+  const lines = text
+    .toWellFormed()
+    .replace(INVISIBLE, '')
+    .split(/\r\n|[\r\n\u2028\u2029]/);
+  const shown = lines.map((line) => printable(line.replaceAll('\t', '    ')).trimEnd()).join('\n');
+  // Blank space could push a part of it out of sight. Agents read the file that follows an @.
+  return shown
+    .replace(/\n{3,}/g, '\n\n')
+    .replace(/(\p{Zs}{60})\p{Zs}+/gu, '$1')
+    .replace(/(?<!\\)@/g, '\\@');
+}

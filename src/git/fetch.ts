@@ -1,50 +1,89 @@
 import { uniq } from 'es-toolkit';
+import { newId } from '../base/ids.ts';
 import { nonEmptyLines } from '../base/text.ts';
 import { NEVER_ASK } from '../os/askpass.ts';
-import type { Git, GitResult } from './git.ts';
-import { branchRef } from './refs.ts';
+import type { Git, GitOptions } from './git.ts';
+import { branchOf, branchRef } from './refs.ts';
 import { Remotes, USUAL_REMOTES } from './remotes.ts';
 import { tipsOf } from './target.ts';
 
 const FETCH_LIMIT_MS = 20_000;
 const TICK_MS = 250;
+const NOTHING_MORE = ['--no-tags', '--no-write-fetch-head', '--no-recurse-submodules', '--no-prune'];
 
-interface FetchOptions {
+interface FetchOptions extends Patience {
   target: string | null;
   /** What the user asked to start from. */
   from?: string;
+}
+
+export interface Patience {
   signal: AbortSignal;
   /** The time that the user takes over a password does not count. */
   isAsking(): boolean;
 }
 
-/** Brings up to date the remote branches that a session could start from. Returns why it could not, if so. */
-export async function fetchStart(git: Git, order: FetchOptions): Promise<string | undefined> {
-  const { target, from, signal, isAsking } = order;
-  const remotes = await Remotes.read(git);
-  const named = from === undefined ? undefined : remotes.split(from);
-  const sources = [named?.remote, remotes.sourceOf(from ?? target), remotes.sourceOf(target)];
-  const wanted = uniq(sources).filter((remote) => remote !== undefined);
-  if (wanted.length === 0) return 'there is no remote that it is known to come from';
+/** Returns why it failed, if it did. */
+type Fetch = (remote: string, refspec?: string[], options?: string[]) => Promise<string | undefined>;
 
+/** All of a job's fetches share one time limit. */
+async function withFetch<T>(
+  git: Git,
+  { signal, isAsking }: Patience,
+  job: (fetch: Fetch, limited: GitOptions) => Promise<T>,
+): Promise<T> {
   const limit = new AbortController();
   let leftMs = FETCH_LIMIT_MS;
   const clock = setInterval(() => {
     if (!isAsking()) leftMs -= TICK_MS;
     if (leftMs <= 0 || signal.aborted) limit.abort();
   }, TICK_MS);
-  const options = { runsHooks: true, signal: limit.signal };
-  // The server has no /dev/tty, on which git would ask last.
-  const fetch = (...what: string[]): Promise<GitResult> =>
-    git.with({ GIT_TERMINAL_PROMPT: '0' }).attempt(['fetch', '--quiet', '--no-auto-gc', '--', ...what], options);
-  try {
+  const limited = { runsHooks: true, signal: limit.signal };
+  const fetch: Fetch = async (remote, refspec = [], options = []) => {
+    const args = ['fetch', '--quiet', '--no-auto-gc', ...options, '--', remote, ...refspec];
+    // The server has no /dev/tty, on which git would ask last.
+    const { exitCode, stderr } = await git.with({ GIT_TERMINAL_PROMPT: '0' }).attempt(args, limited);
+    signal.throwIfAborted();
+    if (exitCode === 0) return undefined;
+    if (limit.signal.aborted) return `${remote} did not answer within ${FETCH_LIMIT_MS / 1000} s`;
+    return nonEmptyLines(stderr)[0] ?? 'git fetch failed';
+  };
+  return job(fetch, limited).finally(() => clearInterval(clock));
+}
+
+/** Where a ref stands on a remote, which may be a URL. A named remote's branch is also brought up to date here. */
+export function fetchTip(
+  git: Git,
+  { remote, ref }: { remote: string; ref: string },
+  patience: Patience,
+): Promise<{ commit: string } | { whyNot: string }> {
+  return withFetch(git, patience, async (fetch) => {
+    const branch = (await git.lines(['remote'])).includes(remote) ? branchOf(ref) : null;
+    // FETCH_HEAD is the user's, and any other fetch would overwrite it.
+    const into = branch ? `refs/remotes/${remote}/${branch}` : `refs/spinney-fetch/${newId()}`;
+    const whyNot = await fetch(remote, [`+${ref}:${into}`], NOTHING_MORE);
+    if (whyNot) return { whyNot };
+    const commit = await git.idOf(into);
+    if (!branch) await git.run(['update-ref', '-d', into]);
+    return { commit };
+  });
+}
+
+/** Brings up to date the remote branches that a session could start from. Returns why it could not, if so. */
+export async function fetchStart(git: Git, order: FetchOptions): Promise<string | undefined> {
+  const { target, from } = order;
+  const remotes = await Remotes.read(git);
+  const named = from === undefined ? undefined : remotes.split(from);
+  const sources = [named?.remote, remotes.sourceOf(from ?? target), remotes.sourceOf(target)];
+  const wanted = uniq(sources).filter((remote) => remote !== undefined);
+  if (wanted.length === 0) return 'there is no remote that it is known to come from';
+
+  return withFetch(git, order, async (fetch, limited) => {
     for (const remote of wanted) {
-      const { exitCode, stderr } = await fetch(remote);
-      signal.throwIfAborted();
-      if (limit.signal.aborted) return `${remote} did not answer within ${FETCH_LIMIT_MS / 1000} s`;
-      if (exitCode !== 0) return nonEmptyLines(stderr)[0] ?? 'git fetch failed';
+      const whyNot = await fetch(remote);
+      if (whyNot) return whyNot;
       // It is not worth a second password.
-      await git.with(NEVER_ASK).attempt(['remote', 'set-head', '--auto', '--', remote], options);
+      await git.with(NEVER_ASK).attempt(['remote', 'set-head', '--auto', '--', remote], limited);
     }
     const branch = named?.branch ?? from;
     if (branch === undefined || (await git.ask(['check-ref-format', branchRef(branch)])) === undefined)
@@ -54,12 +93,9 @@ export async function fetchStart(git: Git, order: FetchOptions): Promise<string 
     const isFound = !named && ((await git.commitOf(branch)) || (await tipsOf(git, branch)).remote);
     const unasked = (named ? [named.remote] : wanted).filter((remote) => !remotes.fetchesAll(remote));
     for (const remote of [...unasked, ...(named || isFound ? [] : others)])
-      if ((await fetch(remote, `+${branchRef(branch)}:refs/remotes/${remote}/${branch}`)).exitCode === 0)
-        return undefined;
+      if (!(await fetch(remote, [`+${branchRef(branch)}:refs/remotes/${remote}/${branch}`]))) return undefined;
     // Git fetches a tag unasked only if it is on a branch.
-    if (!named && !isFound) await fetch(wanted[0] ?? '', 'tag', branch);
+    if (!named && !isFound) await fetch(wanted[0] ?? '', ['tag', branch]);
     return undefined;
-  } finally {
-    clearInterval(clock);
-  }
+  });
 }

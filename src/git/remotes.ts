@@ -12,6 +12,17 @@ export function usualAmong(remotes: string[]): string | undefined {
   return USUAL_REMOTES.find((name) => remotes.includes(name)) ?? (remotes.length === 1 ? remotes[0] : undefined);
 }
 
+export interface RemoteBranch {
+  /** A name or a URL. */
+  remote: string;
+  branch: string;
+}
+
+/** As in "origin/main". */
+export function describeRemoteBranch({ remote, branch }: RemoteBranch): string {
+  return remote.includes(':') || remote.startsWith('/') ? `${branch} of ${remote}` : `${remote}/${branch}`;
+}
+
 /** A repository's remotes, and the one place that says which of them work comes from and which it goes to. */
 export class Remotes {
   private constructor(
@@ -46,13 +57,25 @@ export class Remotes {
     return (isRemote && branchOf(this.settings.get(`branch.${branch}.merge`))) || branch;
   }
 
+  /** The branch that a local one follows, as its config says. `remote` may be a URL, as `gh pr checkout` leaves it. */
+  upstreamOf(branch: string): RemoteBranch | undefined {
+    const remote = this.settings.get(`branch.${branch}.remote`);
+    const there = branchOf(this.settings.get(`branch.${branch}.merge`));
+    return remote && remote !== '.' && there ? { remote, branch: there } : undefined;
+  }
+
+  /** Where a remote is pushed to, as the user wrote it. */
+  addressOf(remote: string): string | undefined {
+    return this.settings.get(`remote.${remote}.pushurl`) ?? this.settings.get(`remote.${remote}.url`);
+  }
+
   /** False for a clone of a single branch, as a shallow one is. */
   fetchesAll(remote: string): boolean {
     return this.settings.get(`remote.${remote}.fetch`)?.includes('*') ?? false;
   }
 
   /** The remote and the branch that a name such as "origin/main" stands for. */
-  split(name: string): { remote: string; branch: string } | undefined {
+  split(name: string): RemoteBranch | undefined {
     const remote = this.names.findLast((each) => name.startsWith(`${each}/`));
     return remote === undefined ? undefined : { remote, branch: name.slice(remote.length + 1) };
   }

@@ -22,3 +22,12 @@ export async function siteOfRemote(git: Git, remote: string, ...options: string[
 export function isSameRepository(one: URL, other: URL): boolean {
   return one.pathname.toLowerCase() === other.pathname.toLowerCase();
 }
+
+/** The address for git of `other`, by the same transport and host name as `address`, which is that of `site`. */
+export function addressLike(address: string, site: URL, other: URL): string {
+  const path = site.pathname.slice(1);
+  // It is stored and shown, so a token must not come along.
+  const bare = address.replace(/(\.git)?\/*$/, '').replace(/^(https?:\/\/)[^/]*@/, '$1');
+  if (!bare.toLowerCase().endsWith(path.toLowerCase())) return `${other.href}.git`;
+  return `${bare.slice(0, -path.length)}${other.pathname.slice(1)}.git`;
+}

@@ -15,6 +15,7 @@ import { PROJECT_METHODS, type ProjectStatus } from './methods/project.ts';
 import { READY_METHODS } from './methods/ready.ts';
 import { REVIEW_METHODS } from './methods/review.ts';
 import { SESSION_METHODS } from './methods/sessions.ts';
+import { START_METHODS } from './methods/starts.ts';
 import { TASK_METHODS, type TaskEvents } from './methods/tasks.ts';
 import type { SavedLayout, SessionInfo } from './sessions.ts';
 import type { ViewEvents, ViewMethod, ViewMethods } from './view.ts';
@@ -61,6 +62,7 @@ export const PARAMS = {
   /** Does nothing, unless it is refused. */
   mayStopServer: method().returns<null>(),
   ...SESSION_METHODS,
+  ...START_METHODS,
   ...BACKLOG_METHODS,
   ...AGENT_METHODS,
   ...PROJECT_METHODS,

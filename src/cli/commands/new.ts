@@ -1,3 +1,4 @@
+import { resolve } from 'node:path';
 import { InvalidArgumentError, type Option } from 'commander';
 import { SpinneyError } from '../../base/errors.ts';
 import type { Params } from '../../protocol/api.ts';
@@ -5,6 +6,7 @@ import { fullName } from '../../protocol/host-names.ts';
 import type { SessionInfo } from '../../protocol/sessions.ts';
 import { type Arguments, type CommandSpec, hostOption, type OnHost, option, parseWholeNumber } from '../command.ts';
 import type { Invocation } from '../invocation.ts';
+import { printProgress, printWarning } from '../output.ts';
 
 export interface SessionOptions extends OnHost {
   agent?: string;
@@ -12,6 +14,11 @@ export interface SessionOptions extends OnHost {
   plan?: boolean;
   prompt?: string;
   from?: string;
+  branch?: string;
+  pr?: string;
+  issue?: string;
+  withChanges?: boolean;
+  yes?: boolean;
   fetch?: boolean;
   /** False for `--no-setup`. */
   setup?: boolean;
@@ -28,6 +35,11 @@ export function sessionOptions(): Option[] {
     option('--plan', 'start the agent in its plan mode'),
     option('--prompt <text>', "the agent's first prompt"),
     option('--from <ref>', 'start from this branch, tag or commit').conflicts('in'),
+    option('--branch <existing>', 'work on this local or remote branch itself, and push to it'),
+    option('--pr <number>', 'work on this pull request, given by its number or URL, and push to it'),
+    option('--issue <number>', 'take the name and the prompt from this issue, given by its number or URL'),
+    option('--yes', "with --issue, give the agent the issue's text without asking"),
+    option('--with-changes', "start from a copy of this checkout's uncommitted work").conflicts('host'),
     option('--fetch', 'fetch from the remote first').conflicts('in'),
     option('--no-setup', 'skip copying files, installing dependencies and setupCommand'),
     option('--in <session>', "share that session's worktree"),
@@ -42,7 +54,7 @@ export async function sessionParams(
   name: string | undefined,
   { options, program }: Arguments<SessionOptions>,
 ): Promise<Params<'new'>> {
-  const { agent, model, plan, prompt, from, fetch, scrollback } = options;
+  const { agent, model, plan, prompt, from, branch, pr, withChanges, fetch, scrollback } = options;
   if (agent !== undefined && program) {
     throw new SpinneyError('usage', '--agent and a command after "--" both say what to run.', 'Give one or the other.');
   }
@@ -50,7 +62,29 @@ export async function sessionParams(
   const noSetup = options.setup === false || undefined;
   const plain = options.worktree === false || undefined;
   const toRun = { agent, model, plan, prompt, command: program };
-  return { name, ...toRun, from, fetch, noSetup, scrollback, subfolder, plain, in: options.in };
+  const origin = { from, branch, pr, withChanges, checkout: withChanges ? resolve(invocation.folder) : undefined };
+  return { name, ...toRun, ...origin, fetch, noSetup, scrollback, subfolder, plain, in: options.in };
+}
+
+/** Adds the text of the issue, if one is named, once the user has seen it and agreed. */
+export async function withIssue(
+  invocation: Invocation,
+  params: Params<'new'>,
+  { issue: typed, yes, host }: SessionOptions,
+): Promise<Params<'new'>> {
+  if (typed === undefined) return params;
+  if (params.pr !== undefined)
+    throw new SpinneyError('usage', '--pr and --issue both say where to start.', 'Give one or the other.');
+  const { issue, isOpen, prompt: quoted } = await invocation.call('readIssue', { issue: typed }, { host });
+  const prompt = [quoted, params.prompt].filter(Boolean).join('\n\n');
+  printProgress('The agent will get this prompt:', '', ...prompt.split('\n'), '');
+  if (!isOpen) printWarning(`Issue ${issue.number} is closed.`);
+  const { askInTerminal, confirm } = await import('../ask.ts');
+  if (yes || (await confirm('Start with it? [y/N]'))) return { ...params, issue, prompt };
+  if (askInTerminal)
+    throw new SpinneyError('interrupted', 'Nothing was started.', 'To use your own words, use --prompt alone.');
+  const message = "An issue's text is someone else's, and there is no terminal in which to ask you about it.";
+  throw new SpinneyError('unconfirmed', message, 'If you trust those who can write or edit it, add --yes.');
 }
 
 export function describeStart(session: SessionInfo): string {
@@ -81,7 +115,8 @@ export const newCommand: CommandSpec<SessionOptions & { queue?: boolean; after?:
   takesProgram: true,
   async run(invocation, args) {
     const { queue, after } = args.options;
-    const params = { ...(await sessionParams(invocation, args.operands[0], args)), queue, after };
+    const given = { ...(await sessionParams(invocation, args.operands[0], args)), queue, after };
+    const params = await withIssue(invocation, given, args.options);
     const session = await invocation.callUntilInterrupted('new', params, { host: args.options.host });
     invocation.report(session, describeStart(session));
   },

@@ -4,7 +4,7 @@ import type { Opening } from '../../tui/run.ts';
 import type { CommandSpec } from '../command.ts';
 import type { Invocation } from '../invocation.ts';
 import { printProgress } from '../output.ts';
-import { type SessionOptions, sessionOptions, sessionParams } from './new.ts';
+import { type SessionOptions, sessionOptions, sessionParams, withIssue } from './new.ts';
 
 /** Checks that the UI can run here, before anything is started for it. */
 export async function prepareToOpen(
@@ -52,11 +52,12 @@ export const ui: CommandSpec<SessionOptions & { open?: string | true }> = {
     const { open, host } = args.options;
     if (!open) await allowForNoProject(invocation);
     const params = await sessionParams(invocation, open === true ? undefined : open, args);
-    const { subfolder: _, ...given } = { ...params, host };
+    const { subfolder: _, ...given } = { ...params, host, issue: args.options.issue };
     if (!open && Object.values(given).some((value) => value !== undefined))
       throw new SpinneyError('usage', 'Those options describe a new session.', 'Add -w, or use: spinney new');
     const openUi = await prepareToOpen(invocation);
-    const focus = open ? (await invocation.call('new', { ...params, reopen: true }, { host })).id : undefined;
+    const wanted = await withIssue(invocation, { ...params, reopen: true }, args.options);
+    const focus = open ? (await invocation.call('new', wanted, { host })).id : undefined;
     await openUi({ focus });
   },
 };

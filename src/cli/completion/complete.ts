@@ -20,7 +20,7 @@ import { type Candidate, SHELLS } from './shells.ts';
 const MAX_REFS = 5000;
 
 /** What must be looked up. The shell itself looks for files and folders. */
-type Stored = 'sessions' | 'agents' | 'refs' | 'branches' | 'hosts';
+type Stored = 'sessions' | 'agents' | 'refs' | 'branches' | 'allBranches' | 'hosts';
 type Source = Stored | 'files' | 'folders';
 
 /** What may come at the cursor. */
@@ -43,6 +43,7 @@ const SOURCES: Record<string, Source> = {
   agent: 'agents',
   ref: 'refs',
   branch: 'branches',
+  existing: 'allBranches',
   host: 'hosts',
   file: 'files',
   path: 'files',
@@ -166,6 +167,7 @@ async function lookUp(source: Stored, project?: Project): Promise<Candidate[]> {
   if (source === 'hosts')
     return (await readHosts(project)).map((host) => ({ word: host.name, about: `${host.destination}:${host.path}` }));
   if (source === 'sessions') return sessions(project);
+  if (source === 'allBranches') return refs(project, 'refs/heads', 'refs/remotes');
   return source === 'branches' ? refs(project, 'refs/heads') : refs(project, 'refs/heads', 'refs/remotes', 'refs/tags');
 }
 

@@ -33,6 +33,7 @@ const EMPTY_RESULTS: { [M in Method]?: Results[M] } = {
   list: { sessions: [] },
   agents: { agents: [] },
   startPoints: { refs: [] },
+  freeBranches: { branches: [] },
   history: { entries: [] },
   conflicts: { conflicts: [], order: [], unchecked: [] },
   queue: { isRunning: false, items: [] },

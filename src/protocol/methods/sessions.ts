@@ -10,6 +10,7 @@ import {
 import { point } from './checkpoints.ts';
 import { flag, method, model, prompt, scrollback, session, size, text } from './declare.ts';
 import type { CollectResult } from './landing.ts';
+import { origins } from './starts.ts';
 
 const MAX_TURN_WAIT_SECONDS = 3600;
 const MAX_WAIT_SECONDS = 2_000_000;
@@ -32,6 +33,7 @@ export const SESSION_METHODS = {
     prompt: prompt.optional(),
     command: z.array(text).min(1).optional(),
     from: text.optional(),
+    ...origins,
     fetch: flag,
     noSetup: flag,
     plain: flag,

@@ -11,10 +11,10 @@ import { projectTarget } from '../../git/target.ts';
 import type { Params } from '../../protocol/api.ts';
 import type { DiscardResult, SessionInfo } from '../../protocol/sessions.ts';
 import { nameObstacles } from '../../worktree/create/create.ts';
-import { candidateNames, requireValidName, sameName } from '../../worktree/create/names.ts';
+import { requireValidName, sameName } from '../../worktree/create/names.ts';
 import type { Repository } from '../../worktree/repository.ts';
 import { fetchFirst } from '../create/fetch-first.ts';
-import { planSession } from '../create/plan.ts';
+import { namesFor, placementOf, planSession } from '../create/plan.ts';
 import { type Caller, withLock } from '../rpc/caller.ts';
 import type { Services, Uses } from '../services.ts';
 import { chooseName, freeName, requireFreeName } from '../sessions/names.ts';
@@ -46,10 +46,17 @@ async function targetOf({ project, git }: Repository, settings: Settings): Promi
   return project.hasGit ? projectTarget(git, settings.target) : null;
 }
 
-export function requireOneStart({ from, plain }: Pick<Params<'new'>, 'from' | 'plain'>): void {
-  if (from === undefined && !plain) return;
+export function requireOneStart({
+  from,
+  branch,
+  pr,
+  plain,
+}: Pick<Params<'new'>, 'from' | 'branch' | 'pr' | 'plain'>): void {
+  const rivals = { '--no-worktree': plain || undefined, '--from': from, '--branch': branch, '--pr': pr };
+  const [rival] = Object.entries(rivals).find(([, value]) => value !== undefined) ?? [];
+  if (!rival) return;
   const message = 'A task that starts after a session gets a new worktree, from the work of that session.';
-  throw new SpinneyError('usage', message, `Leave out --after or ${plain ? '--no-worktree' : '--from'}.`);
+  throw new SpinneyError('usage', message, `Leave out --after or ${rival}.`);
 }
 
 /** Makes every check that `new` would, so that few starts fail with no one there to hear it. */
@@ -61,17 +68,18 @@ export async function enqueue(services: Services, caller: Caller, given: Params<
   }
   if (given.after !== undefined) requireOneStart(given);
   const after = given.after === undefined ? null : await choosePredecessor(services, given.after);
-  await fetchFirst(fetches, caller, given);
+  const fetched = await fetchFirst(fetches, caller, given);
   const queued = await withLock(caller, async (held) => {
-    const { record, settings, place } = await planSession(sessions, held, given, { isForLater: true });
+    const plan = await planSession(sessions, held, given, { isForLater: true, fetched });
+    const { record, settings, place } = plan;
     if (given.agent === undefined && whyPromptWaits(record as AgentChoice, given.prompt)) {
       const hint = 'Name one with --agent. To see which were found: spinney doctor';
       throw new SpinneyError('no-agent', 'No agent would get the prompt, so the task was not queued.', hint);
     }
     const others = [...sessions.all.map((each) => each.record), ...sessions.queued.all.map((each) => each.params)];
     const prompts = others.flatMap(({ prompt }) => prompt ?? []).slice(-MAX_COMPARED);
-    const names = candidateNames(given.prompt, prompts);
-    const name = await chooseName(sessions, held.repository, given.name, names, place.start && settings);
+    const names = namesFor(plan, prompts);
+    const name = await chooseName(sessions, held.repository, given.name, names, placementOf(plan));
     const isPinned = MOVES_WITH_CHECKOUT.test(given.from ?? '');
     const params = {
       ...omit(given, ['id', 'name', 'queue', 'after', 'notice']),

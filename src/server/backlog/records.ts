@@ -47,6 +47,8 @@ export const queuedTask = z.looseObject({
     model: z.string().optional(),
     plan: z.boolean().optional(),
     from: z.string().optional(),
+    branch: z.string().optional(),
+    pr: z.string().optional(),
     plain: z.boolean().optional(),
   }),
   /** How often it has been edited. */

@@ -90,11 +90,11 @@ export async function startTask(
 ): Promise<Session | undefined> {
   const { sessions, launcher, fetches } = services;
   const caller = aimedAt(given, task.target);
-  await fetchFirst(fetches, caller, paramsOf(task));
+  const fetched = await fetchFirst(fetches, caller, paramsOf(task));
   return withLock(caller, async (held) => {
     const plan = task.after
       ? await planAfter(services, held, task, task.after, isForced)
-      : await planSession(sessions, held, paramsOf(task));
+      : await planSession(sessions, held, paramsOf(task), { fetched });
     if (!plan) return undefined;
     task.isStarting = true;
     await sessions.queued.save();

@@ -2,20 +2,27 @@ import type { Queue } from '../../base/queue.ts';
 import { fetchStart } from '../../git/fetch.ts';
 import { projectTarget } from '../../git/target.ts';
 import type { Params } from '../../protocol/api.ts';
-import type { Caller } from '../rpc/caller.ts';
-import type { PassphrasePrompts } from '../rpc/passphrase-prompts.ts';
+import { findBranch } from '../../worktree/create/existing-branch.ts';
+import { type AskingCaller, patienceOf } from '../rpc/passphrase-prompts.ts';
+import { requireOneOrigin } from './origins.ts';
+import { type FetchedPullRequest, fetchPullRequest } from './pull-request.ts';
 
-/** For `--fetch`. Call it without the lock. A fetch that fails is only a warning. */
+/** All that a start needs from the network. Call it without the lock. A `--fetch` that fails is only a warning. */
 export async function fetchFirst(
   fetches: Queue,
-  caller: Caller & { passphrases?: PassphrasePrompts },
-  { fetch, from }: Pick<Params<'new'>, 'fetch' | 'from'>,
-): Promise<void> {
-  if (!fetch) return;
-  const unfetched = await fetches.run(async () => {
-    const { git, signal = caller.signal } = caller.repository;
-    const target = await projectTarget(git, (await caller.settings()).target);
-    return fetchStart(git, { target, from, signal, isAsking: () => caller.passphrases?.isAsking ?? false });
-  });
-  if (unfetched) caller.notify({ level: 'warning', text: `Starting without a fetch: ${unfetched}` });
+  caller: AskingCaller,
+  params: Params<'new'>,
+): Promise<FetchedPullRequest | undefined> {
+  const { fetch, branch, pr, from = branch } = params;
+  const { git } = caller.repository;
+  await requireOneOrigin(caller.repository, params);
+  if (pr !== undefined) return fetches.run(() => fetchPullRequest(caller, pr, patienceOf(caller)));
+  if (!fetch && branch === undefined) return undefined;
+  const target = await projectTarget(git, (await caller.settings()).target);
+  const isKnown = branch !== undefined && (await findBranch(git, branch, target)) !== undefined;
+  if (isKnown && !fetch) return undefined;
+  const unfetched = await fetches.run(() => fetchStart(git, { target, from, ...patienceOf(caller) }));
+  const text = fetch ? `Starting without a fetch: ${unfetched}` : `Could not fetch: ${unfetched}`;
+  if (unfetched) caller.notify({ level: 'warning', text });
+  return undefined;
 }

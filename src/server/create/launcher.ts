@@ -14,9 +14,10 @@ import { Queue } from '../../base/queue.ts';
 import { printable, shortId } from '../../base/text.ts';
 import type { Settings } from '../../config/settings.ts';
 import { requireTrust } from '../../config/trust.ts';
+import { describeRemoteBranch } from '../../git/remotes.ts';
 import type { Size } from '../../protocol/api.ts';
 import { createWorktree, type Fill, rollBackWorktree } from '../../worktree/create/create.ts';
-import { candidateNames, numbered } from '../../worktree/create/names.ts';
+import { numbered } from '../../worktree/create/names.ts';
 import { chooseWorktreeDir } from '../../worktree/create/placement.ts';
 import type { StartPoint } from '../../worktree/create/start-point.ts';
 import { missingHooksFolder } from '../../worktree/doctor/doctor.ts';
@@ -47,7 +48,7 @@ import type { SpareKeeper } from '../spare/keeper.ts';
 import type { HeadlessRun } from '../tasks/headless-run.ts';
 import { prepareOnHost } from './on-host.ts';
 import { paneEnvironment } from './pane-environment.ts';
-import { requireRoom, type SessionPlan } from './plan.ts';
+import { namesFor, placementOf, requireRoom, type SessionPlan } from './plan.ts';
 import { type SetupNotes, SetupRun } from './setup.ts';
 
 const MAX_INSTALLS = 4;
@@ -107,7 +108,7 @@ export class Launcher {
     const worktreeId = place.start ? newId() : (place.worktree?.id ?? null);
     const session = this.draft({ ...plan.record, name, worktreeId }, id);
     const order = place.start && { ...settings, ...place };
-    const worktree = order && (await this.makeWorktree(repository, session, order, options));
+    const worktree = order && (await this.makeWorktree(repository, session, order, { ...options, fill: order.fill }));
     const made = worktree && (await startIn(repository.project, worktree, order));
     await this.startDraft(caller, session, { ...options, ...made });
     const { record } = session;
@@ -164,13 +165,14 @@ export class Launcher {
     session.runSetup((pane) => setUp(pane).finally(end));
   }
 
-  private chooseNameFor(repository: Repository, { settings, place, name, record }: SessionPlan): Promise<string> {
+  private chooseNameFor(repository: Repository, plan: SessionPlan): Promise<string> {
     const { sessions } = this;
+    const { settings, place, name } = plan;
     if (!place.start) return chooseName(sessions, repository, name, numbered(place.defaultName));
     // Again, since others may have started while the parent's files were read.
     requireRoom(sessions, settings);
     const others = sessions.all.flatMap((other) => other.record.prompt ?? []);
-    return chooseName(sessions, repository, name, candidateNames(record.prompt ?? '', others), settings);
+    return chooseName(sessions, repository, name, namesFor(plan, others), placementOf(plan));
   }
 
   /** The draft's row and pane are shown meanwhile, and go again if it fails. */
@@ -185,7 +187,7 @@ export class Launcher {
     const notice = `Making the worktree${source && ` from ${printable(source)}`}…\n`;
     // If the pane cannot be opened, the start of its program will say why.
     const opening = session.open({ size: given.size, notice }).then(
-      () => this.sessions.announce(session, order.branchPrefix + name),
+      () => this.sessions.announce(session, order.start.branch?.name ?? order.branchPrefix + name),
       () => {},
     );
     try {
@@ -324,8 +326,10 @@ async function startIn(project: Project, newWorktree: Worktree, order: Order): P
   const detail = [shortId(commit), difference].filter(Boolean).join(', ');
   const isElsewhere = !isWithin(newWorktree.path, order.worktreeDir);
   const why = isElsewhere ? await explainPlace(project, order).catch(() => '') : '';
-  const announcement = `${newWorktree.name} starts from ${source} (${detail}).${why}`;
-  return { ...made, isUntouched: !newWorktree.ranHook, announcement };
+  const { name, branch, pushesTo } = newWorktree;
+  const pushes = pushesTo && pushesTo.branch !== branch ? ` It pushes to ${describeRemoteBranch(pushesTo)}.` : '';
+  const announcement = `${name} starts from ${source} (${detail}).${pushes}${why}`;
+  return { ...made, isUntouched: !newWorktree.ranHook && !newWorktree.copiedWork, announcement };
 }
 
 /** The first time, why worktrees do not lie where they usually do. It joins another notice, since the UI shows one at a time. */

@@ -21,7 +21,7 @@ const newSession: Handler<'new'> = async (services, request, params) => {
   terminals.prepare();
   const { repository, notify } = request;
   if (params.queue || params.after !== undefined) return enqueue(services, request, params);
-  await fetchFirst(fetches, request, params);
+  const fetched = await fetchFirst(fetches, request, params);
   const onHost = await planOnHost(sessions, request, params);
 
   const session = await withLock(request, async (held) => {
@@ -30,13 +30,13 @@ const newSession: Handler<'new'> = async (services, request, params) => {
     if (toReopen && sessions.reservedNames.includes(toReopen)) await held.repository.locks.claim(NAME + toReopen);
     if (toReopen && sessions.find(toReopen))
       return reopen(launcher, held, await sessions.claim(held.repository, toReopen), params);
-    const plan = await planSession(sessions, held, params, { onHost });
+    const plan = await planSession(sessions, held, params, { onHost, fetched });
     return launcher.create(held, plan, { id: params.id, size: params.size, notice: params.notice });
   });
 
   for (const text of await takeLoginWarnings()) notify({ level: 'warning', text });
   const { worktree } = session;
-  const isUntouched = worktree && !worktree.hooked && !params.reopen && params.in === undefined;
+  const isUntouched = worktree && !worktree.hooked && !worktree.copiedWork && !params.reopen && params.in === undefined;
   if (!isUntouched) return status.describeNow(repository, session);
   return status.describe(session, await new StatusReader(repository).readUntouched(worktree));
 };
@@ -45,8 +45,8 @@ export { newSession as new };
 
 async function reopen(launcher: Launcher, held: Caller, session: Session, params: Params<'new'>): Promise<Session> {
   const { name } = session.record;
-  const { agent, model, plan, command, prompt, from, plain } = params;
-  if (agent ?? model ?? plan ?? command ?? prompt ?? from ?? plain ?? params.in) {
+  const { agent, model, plan, command, prompt, from, plain, branch, pr, withChanges } = params;
+  if (agent ?? model ?? plan ?? command ?? prompt ?? from ?? branch ?? pr ?? withChanges ?? plain ?? params.in) {
     const message = `${name} exists already, so the options for a new session would be lost.`;
     throw new SpinneyError('name-taken', message, `Reopen it with "spinney -w ${name}" alone, or choose another name.`);
   }

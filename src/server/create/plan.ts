@@ -10,7 +10,10 @@ import { currentBranch } from '../../git/refs.ts';
 import type { Params } from '../../protocol/api.ts';
 import type { SplitKind } from '../../protocol/sessions.ts';
 import { commitCurrentWork } from '../../worktree/children/parent.ts';
+import type { Fill, Placement } from '../../worktree/create/create.ts';
+import { candidateNames, nameAfterBranch, nameAfterIssue, numbered } from '../../worktree/create/names.ts';
 import { chooseStartPoint, type StartPoint } from '../../worktree/create/start-point.ts';
+import { planCopy, sourceAround } from '../../worktree/create/with-changes.ts';
 import type { Repository } from '../../worktree/repository.ts';
 import { requireHealthy } from '../../worktree/store/admin-folder.ts';
 import type { Worktree } from '../../worktree/store/records.ts';
@@ -21,6 +24,8 @@ import { splitName } from '../sessions/names.ts';
 import type { Session } from '../sessions/session.ts';
 import type { NewSession, Sessions } from '../sessions/sessions.ts';
 import type { HostLaunch } from './on-host.ts';
+import { startOnNamedBranch } from './origins.ts';
+import { type FetchedPullRequest, startOnPullRequest } from './pull-request.ts';
 
 export interface SessionPlan {
   settings: Settings;
@@ -28,7 +33,9 @@ export interface SessionPlan {
   name?: string;
   record: Omit<NewSession, 'name' | 'worktreeId'>;
   /** A new worktree from `start`, or else a place that exists: a worktree, the main checkout or a folder on a host. */
-  place: { start: StartPoint; noSetup?: boolean } | { start?: never; worktree?: Worktree; defaultName: string };
+  place:
+    | { start: StartPoint; fill?: Fill; noSetup?: boolean; defaultName?: string }
+    | { start?: never; worktree?: Worktree; defaultName: string };
 }
 
 interface Purpose {
@@ -38,6 +45,8 @@ interface Purpose {
   isTask?: boolean;
   /** From a swarm or a race, which has asked whether to trust it. */
   givenStart?: StartPoint;
+  /** What `fetchFirst` gave. */
+  fetched?: FetchedPullRequest;
   split?: SplitKind;
   /** It is only being queued, so it needs no room yet. */
   isForLater?: boolean;
@@ -48,7 +57,7 @@ export async function planSession(
   sessions: Sessions,
   caller: Caller,
   params: Params<'new'>,
-  { onHost, isTask = false, givenStart, split = params.split, isForLater }: Purpose = {},
+  { onHost, isTask = false, givenStart, fetched, split = params.split, isForLater }: Purpose = {},
 ): Promise<SessionPlan> {
   const { repository } = caller;
   const { name, prompt, subfolder = '', noSetup } = params;
@@ -80,12 +89,59 @@ export async function planSession(
     }
     return { settings, name, record, place: { worktree, defaultName: isTask ? 'task' : (worktree?.name ?? 'shell') } };
   }
-  const start = givenStart ?? (await chooseStart(repository, settings, params.from, parent));
+  const chosen: Beginning = givenStart
+    ? { start: givenStart }
+    : await chooseBeginning(caller, settings, params, { parent, fetched });
+  const { start, fill, code = originOf(start, parent) } = chosen;
   const runsAgent = program.profile !== null && program.agent !== SHELL;
-  if (!givenStart)
-    await requireTrustedCode(repository, settings, [{ ...originOf(start, parent), setsUp: !noSetup, runsAgent }]);
+  if (!givenStart) await requireTrustedCode(repository, settings, [{ ...code, setsUp: !noSetup, runsAgent }]);
   if (!noSetup) await requireTrust(repository.project, settings, 'setupCommand');
-  return { settings, name, record, place: { start, noSetup } };
+  const { issue } = params;
+  const origin = { ...start.origin, issue: issue && { number: issue.number, url: issue.url } };
+  const defaultName = issue ? nameAfterIssue(issue) : chosen.defaultName;
+  return { settings, name, record, place: { start: { ...start, origin }, fill, noSetup, defaultName } };
+}
+
+interface Beginning {
+  start: StartPoint;
+  fill?: Fill;
+  /** Where its code came from, if the start does not say. */
+  code?: Omit<CodeUse, 'setsUp'>;
+  defaultName?: string;
+}
+
+async function chooseBeginning(
+  { repository, notify }: Caller,
+  settings: Settings,
+  { from, branch, withChanges, checkout }: Params<'new'>,
+  { parent, fetched }: { parent?: Session; fetched?: FetchedPullRequest },
+): Promise<Beginning> {
+  if (fetched) {
+    const start = await startOnPullRequest(repository, settings, fetched);
+    return { start, defaultName: `pr-${fetched.pullRequest.number}` };
+  }
+  if (branch !== undefined) {
+    const start = await startOnNamedBranch(repository, settings, branch);
+    return { start, defaultName: nameAfterBranch(start.branch?.name ?? branch) };
+  }
+  if (!withChanges) return { start: await chooseStart(repository, settings, from, parent) };
+  const source = await sourceAround(repository, checkout);
+  // A child starts with its parent's uncommitted work anyway, and in a way that lets it be collected.
+  const isParents = parent && source.path === (parent.worktree?.path ?? repository.project.root);
+  const inherited = isParents ? await startFromParent(repository, parent) : undefined;
+  if (inherited) return { start: inherited };
+  const { warnings, ...copy } = await repository.locks.unlocked(() => planCopy(repository, source, settings.target));
+  for (const text of warnings) notify({ level: 'warning', text });
+  return { ...copy, code: source.worktree && codeOf(source.worktree) };
+}
+
+/** The names to try for a new worktree. `others` are the prompts in use. */
+export function namesFor({ place, record }: SessionPlan, others: string[]): Generator<string, never> {
+  return place.start && place.defaultName ? numbered(place.defaultName) : candidateNames(record.prompt ?? '', others);
+}
+
+export function placementOf({ place: { start }, settings }: SessionPlan): Placement | undefined {
+  return start && { ...settings, hasBranch: start.branch !== undefined };
 }
 
 /** Those that are being made count too. */
@@ -194,5 +250,7 @@ export async function startPointFor(
 export function originOf(start: StartPoint, parent?: Session): Omit<CodeUse, 'setsUp'> {
   const parents = start.inherited && parent?.worktree;
   const { commit, source } = start;
-  return parents ? { ...codeOf(parents), source } : { commit, source, isOnTarget: !start.isExact && !start.inherited };
+  return parents
+    ? { ...codeOf(parents), source }
+    : { commit, source, isOnTarget: !start.isExact && !start.inherited, isFromFork: !!start.origin?.fromFork };
 }

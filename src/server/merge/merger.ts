@@ -63,7 +63,13 @@ async function passing(services: MergeServices, round: Round, stack: Stack): Pro
   const { target, layers } = stack;
   const [command, top] = [checkCommandOf(round), layers.findLast(({ built }) => built)];
   if (!command || !top) return layers;
-  await requireNoEditsInTheWay(round.caller.repository, target.name, target.commit, topOf(top));
+  const worktrees = layers.map(({ order }) => order.worktree);
+  await requireNoEditsInTheWay(
+    round.caller.repository,
+    target.name,
+    { from: target.commit, to: topOf(top) },
+    worktrees,
+  );
   return checkStack(services, round, stack, command);
 }
 

@@ -31,6 +31,8 @@ export interface CodeUse {
   baseOf?: Worktree;
   /** It is known to be the target's own tip. */
   isOnTarget?: boolean;
+  /** A stranger's commits may bear any name, even the user's. */
+  isFromFork?: boolean;
   setsUp: boolean;
   runsAgent?: boolean;
   runsDev?: boolean;
@@ -40,10 +42,10 @@ export interface CodeUse {
   locks?: boolean;
 }
 
-type Code = Pick<CodeUse, 'commit' | 'source' | 'baseOf'>;
+type Code = Pick<CodeUse, 'commit' | 'source' | 'baseOf' | 'isFromFork'>;
 
 export function codeOf(worktree: Worktree): Code {
-  return { commit: worktree.base, source: worktree.name, baseOf: worktree };
+  return { commit: worktree.base, source: worktree.name, baseOf: worktree, isFromFork: !!worktree.fromFork };
 }
 
 export function lockingOf(origin: Origin): CodeUse {
@@ -80,7 +82,7 @@ async function doubtAboutCommits(
   const tips = [local, remote?.commit].filter((tip) => tip !== undefined);
   // With no target, there is only what the main checkout is on.
   const trusted = [...(tips.length > 0 ? tips : ['HEAD']), ...trust.commits];
-  const theirs = trusted.includes(commit) ? [] : await othersCommits(git, commit, trusted, madeHere);
+  const theirs = trusted.includes(commit) ? [] : await othersCommits(git, commit, trusted, madeHere, use.isFromFork);
   if (theirs.length === 0) return undefined;
   const { manifests, loaders } = await filesThatSetupRuns(git, commit);
   const installs = installScripts(settings, manifests);

@@ -16,6 +16,7 @@ import { revert } from '../checkpoints/revert.ts';
 import * as checks from '../checks/methods.ts';
 import { fork } from '../create/fork.ts';
 import * as create from '../create/methods.ts';
+import * as pickers from '../create/pickers.ts';
 import * as following from '../following/methods.ts';
 import * as inbox from '../inbox/methods.ts';
 import * as merge from '../merge/methods.ts';
@@ -48,6 +49,7 @@ const METHODS: { [M in Exclude<ProjectMethod, 'hello'>]: Handler<M> } = {
   ...following,
   ...inbox,
   ...merge,
+  ...pickers,
   ...project,
   ...ready,
   ...review,

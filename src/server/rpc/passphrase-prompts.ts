@@ -1,6 +1,7 @@
 import { unlessFailing } from '../../base/errors.ts';
 import { newId } from '../../base/ids.ts';
 import { Queue } from '../../base/queue.ts';
+import type { Patience } from '../../git/fetch.ts';
 import { askingOn, DECLINE } from '../../os/askpass.ts';
 import type { Method, Size } from '../../protocol/api.ts';
 import { PassphraseTerminal } from '../../sessions/passphrase-terminal.ts';
@@ -98,4 +99,11 @@ export class PassphrasePrompts {
       await steps.run(async () => {});
     }
   }
+}
+
+export type AskingCaller = Caller & { passphrases?: PassphrasePrompts };
+
+/** How long a fetch for this caller may take. */
+export function patienceOf({ repository, signal, passphrases }: AskingCaller): Patience {
+  return { signal: repository.signal ?? signal, isAsking: () => passphrases?.isAsking ?? false };
 }

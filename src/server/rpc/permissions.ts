@@ -76,7 +76,9 @@ class Scope {
 
   /** Null if that is known only when it starts. */
   private targetOf({ parent, after, params, target }: QueuedTask): string | null {
-    return after || params.from ? null : (this.sessions.find(parent ?? '')?.worktree?.branch ?? target);
+    return after || params.from || params.branch || params.pr
+      ? null
+      : (this.sessions.find(parent ?? '')?.worktree?.branch ?? target);
   }
 
   private holds(session: Session, orItself: boolean): boolean {
@@ -111,7 +113,10 @@ const RULES: { [M in Method]?: (scope: Scope, params: Params<M>) => Needs } = {
     ...(params.plain && params.in === undefined ? scope.inMainCheckout('start a session') : []),
     ...scope.steering(params.reopen ? params.name : undefined, 'resume'),
     ...scope.steering(params.after, 'commit the work of', true),
+    // What is committed there is on that branch without a merge.
+    ...((params.branch ?? params.pr) === undefined ? [] : ([['merge', 'work on a branch that exists']] as Needs)),
   ],
+  readIssue: () => [['trust', "give other people's text to an agent"]],
   editQueued: (scope, { session, after }) => [
     ...scope.steering(session, 'edit'),
     ...scope.steering(after, 'commit the work of', true),
@@ -191,7 +196,8 @@ const CREATING: Method[] = ['new', 'run', 'swarm', 'race'];
 function needsOnHost(method: Method, params: Record<string, unknown>): Permission[] {
   if (params.dryRun || params.check) return [];
   // What a session writes in a main checkout is on the target without a merge.
-  if (params.plain) return ['steer', 'merge'];
+  if (params.plain || (method === 'new' && (params.branch || params.pr))) return ['steer', 'merge'];
+  if (method === 'readIssue') return ['trust'];
   const effect = SIDE_EFFECTS[method];
   if (effect?.needs) return ['steer', effect.needs];
   return effect ||

@@ -7,7 +7,7 @@ import { hooksFolder } from '../../base/project.ts';
 import { nonEmptyLines } from '../../base/text.ts';
 import { HOOK_KEYS, hookCommand, readConfig } from '../../git/config.ts';
 import type { GitResult } from '../../git/git.ts';
-import { listBranches } from '../../git/refs.ts';
+import { branchRef, listBranches } from '../../git/refs.ts';
 import { absentLike } from '../../git/trees.ts';
 import { inheritanceOf } from '../children/parent.ts';
 import { gitWithHooks } from '../environment/environment.ts';
@@ -22,6 +22,7 @@ import { adminNamedBy, lockReason, markHalfMade, writeMarker } from '../store/ad
 import { type JournalEntry, type Worktree, worktreeRecord } from '../store/records.ts';
 import { entryFor } from '../store/worktree-store.ts';
 import { advanceTo, createByHook } from '../worktree-hooks.ts';
+import { requireFreeBranch } from './existing-branch.ts';
 import { linkGitCryptKeys } from './git-crypt.ts';
 import { composeProjectFor, sameName } from './names.ts';
 import { chooseWorktreeDir, prepareWorktreeDir, type WorktreeDirSettings } from './placement.ts';
@@ -31,6 +32,8 @@ export interface Placement extends WorktreeDirSettings {
   branchPrefix: string;
   spare?: boolean | 'auto';
   setupCommand?: string;
+  /** It needs no branch of its own. */
+  hasBranch?: boolean;
 }
 
 /** Returns a test that says what stands in the way of a worktree with a given name. */
@@ -41,7 +44,10 @@ export async function nameObstacles(
   // A hook chooses its own places, and refuses a name itself.
   if ((await hooks()).WorktreeCreate) return async () => undefined;
   const { branchPrefix } = placement;
-  const [branches, { folder }] = await Promise.all([listBranches(git), chooseWorktreeDir(project, placement)]);
+  const [branches, { folder }] = await Promise.all([
+    placement.hasBranch ? [] : listBranches(git),
+    chooseWorktreeDir(project, placement),
+  ]);
   const inTheWayOfAll = branches.find((branch) => branchPrefix.startsWith(`${branch}/`));
   if (inTheWayOfAll) {
     throw new SpinneyError(
@@ -74,9 +80,9 @@ export type Fill = (worktree: Worktree) => Promise<void>;
 export type CreateFork<T> = (start: CreateOptions['start'], fill: Fill) => Promise<T>;
 
 /**
- * Makes a worktree on a new branch with no upstream, or has the user's hook make one. `fill` runs before it counts as
- * made: if that fails, or git does, or the user cancels, or the server dies, the worktree is rolled back. Only the
- * making of its branch and its folder holds the lock.
+ * Makes a worktree on the start's branch or a new one with no upstream, or has the user's hook make one. `fill` runs
+ * before it counts as made: if that fails, or git does, or the user cancels, or the server dies, the worktree is rolled
+ * back. Only the making of its branch and its folder holds the lock.
  */
 export async function createWorktree(repository: Repository, options: CreateOptions, fill?: Fill): Promise<Worktree> {
   const { project, store, locks, signal } = repository;
@@ -84,13 +90,16 @@ export async function createWorktree(repository: Repository, options: CreateOpti
   await locks.claim(id);
   const hooks = await repository.hooks();
   const { folder } = await chooseWorktreeDir(project, options);
+  if (start.branch) await requireFreeBranch(repository, start.branch.name);
   const { target, localWas, targetRemote } = start;
   const planned = worktreeRecord.parse({
     ...{ id, name, target, localWas, targetRemote, noSetup },
     path: hooks.WorktreeCreate
       ? ''
       : (options.exactly?.path ?? join(await prepareWorktreeDir(repository, folder), name)),
-    branch: options.branchPrefix + name,
+    branch: start.branch?.name ?? options.branchPrefix + name,
+    keepsBranch: start.branch && true,
+    ...start.origin,
     ...options.exactly,
     base: start.commit,
     bases: start.bases ?? (start.commit ? [start.commit] : []),
@@ -104,7 +113,7 @@ export async function createWorktree(repository: Repository, options: CreateOpti
   const creation: JournalEntry = { ...entryFor(made ?? planned), kind: 'create' };
   await store.apply({ record: creation });
   try {
-    const worktree = made ?? (await addWorktree(repository, planned));
+    const worktree = made ?? (await addWorktree(repository, planned, start.branch));
     await locks.unlocked(async () => {
       if (!made) await checkOut(repository, worktree, options);
       if (made && start.isExact) await advanceTo(repository, made, start.commit);
@@ -134,10 +143,18 @@ function requireDone({ exitCode, stdout, stderr }: GitResult, { name }: Worktree
 // only the first step needs the lock.
 
 /** Makes the branch, and a folder with no files in it. Git cannot do two of these at once. */
-async function addWorktree({ project, git, locks, signal }: Repository, planned: Worktree): Promise<Worktree> {
+async function addWorktree(repository: Repository, planned: Worktree, given: StartPoint['branch']): Promise<Worktree> {
+  const { project, git, locks, signal } = repository;
   const { path, branch, base } = planned;
-  const options = ['--quiet', '--no-checkout', '--no-track', '--lock', '--reason', lockReason(planned), '-b', branch];
-  const adding = git.attempt(['worktree', 'add', ...options, '--', path, base], { runsHooks: true, signal });
+  const attempt = (args: string[]): Promise<GitResult> => git.attempt(args, { runsHooks: true, signal });
+  if (given) {
+    // It fails if the branch has moved, so the worktree gets just the commit that the user has trusted.
+    const update = ['update-ref', '-m', 'spinney: start', branchRef(branch), base, given.tip ?? ''];
+    requireDone(await unlockedIfStuck(locks, attempt(update)), planned);
+  }
+  const options = ['--quiet', '--no-checkout', '--lock', '--reason', lockReason(planned)];
+  const place = given ? ['--', path, branch] : ['--no-track', '-b', branch, '--', path, base];
+  const adding = attempt(['worktree', 'add', ...options, ...place]);
   requireDone(await unlockedIfStuck(locks, adding), planned);
   const worktree = { ...planned, adminId: basename((await adminNamedBy(path)) ?? '') };
   await writeMarker(project, worktree);
@@ -172,7 +189,11 @@ async function checkOut(repository: Repository, worktree: Worktree, placement: P
 /** Only if the main checkout has that hook: no one was asked about one that came with the branch. */
 async function runPostCheckout(repository: Repository, worktree: Worktree, hooks: GitHooks): Promise<void> {
   // A hook such as lefthook's runs what the checkout says, and with no setup no one was asked about that.
-  if (worktree.noSetup && (await othersCommits(repository.git, worktree.base, ['HEAD'])).length > 0) return;
+  if (
+    worktree.noSetup &&
+    (worktree.fromFork || (await othersCommits(repository.git, worktree.base, ['HEAD'])).length > 0)
+  )
+    return;
   worktree.ranHook = true;
   const command = hookCommand('post-checkout', [absentLike(worktree.base).id, worktree.base, '1']);
   const git = await gitWithHooks(repository, worktree);

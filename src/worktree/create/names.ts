@@ -47,3 +47,21 @@ export function composeProjectFor({ root }: Project, name: string, id: string): 
   const plain = `${basename(root)}-${name}-${id}`.toLowerCase();
   return plain.replace(/[^a-z0-9]+/g, '-').replace(/^-/, '');
 }
+
+/** As in "fix-login" for "ann/fix-login". */
+export function nameAfterBranch(branch: string): string | undefined {
+  return fitted(basename(branch).match(/[\p{L}\p{N}][\p{L}\p{M}\p{N}]*/gu) ?? []) || undefined;
+}
+
+/** As in "12-login-redirect". */
+export function nameAfterIssue({ number, title }: { number: number; title: string }): string {
+  const [slug] = slugsOf(title, []);
+  return slug ? `${number}-${slug}` : `issue-${number}`;
+}
+
+function fitted(words: string[]): string {
+  return words
+    .join('-')
+    .slice(0, MAX_NAME_LENGTH)
+    .replace(/[-\ud800-\udbff]+$/, '');
+}

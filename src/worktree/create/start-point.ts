@@ -18,6 +18,22 @@ export interface StartPoint extends Pick<Worktree, 'bases' | 'localWas' | 'targe
   isExact?: boolean;
   /** For a child: the commits whose history is its parent's work. */
   inherited?: string[];
+  /** The worktree gets this branch, and none of its own. `tip` is where that stands now, if it exists here. */
+  branch?: { name: string; tip?: string };
+  /** What its record keeps of where it came from. */
+  origin?: Pick<Worktree, 'pushesTo' | 'shared' | 'fromFork' | 'issue' | 'pullRequest' | 'copiedWork'>;
+}
+
+type Distance = Record<'ahead' | 'behind', number>;
+
+export async function distance(git: Git, commit: string, other: string): Promise<Distance> {
+  const counts = await git.run(['rev-list', '--left-right', '--count', `${commit}...${other}`, '--']);
+  const [ahead = 0, behind = 0] = counts.split('\t').map(Number);
+  return { ahead, behind };
+}
+
+export function describeLead({ ahead, behind }: Distance, other: string): string {
+  return `${plural(ahead, 'commit')} ahead of ${other}${behind > 0 ? ` and ${behind} behind` : ''}`;
 }
 
 /** The target's remote branch, unless the local one has commits of its own, such as work just merged. */
@@ -28,11 +44,9 @@ async function fromTarget(git: Git, target: string | null): Promise<StartPoint |
   };
   if (!remote) return local && target ? at(local, target) : undefined;
   if (!local || local === remote.commit) return at(remote.commit, remote.name);
-  const counts = await git.run(['rev-list', '--left-right', '--count', `${local}...${remote.commit}`, '--']);
-  const [ahead = 0, behind = 0] = counts.split('\t').map(Number);
+  const { ahead, behind } = await distance(git, local, remote.commit);
   if (ahead === 0) return at(remote.commit, remote.name, `${plural(behind, 'commit')} ahead of ${target}`);
-  const difference = `${plural(ahead, 'commit')} ahead of ${remote.name}${behind > 0 ? ` and ${behind} behind` : ''}`;
-  return at(local, target ?? '', difference);
+  return at(local, target ?? '', describeLead({ ahead, behind }, remote.name));
 }
 
 /** What a commit shares with a target. Any other commits that the user starts from are a part of the session's work. */
@@ -56,18 +70,28 @@ async function resolveRevision(git: Git, revision: string): Promise<{ commit: st
   );
 }
 
+/** All of the commit's history that the target lacks counts as the session's work. */
+export async function againstTarget(
+  git: Git,
+  commit: string,
+  target: string | null,
+  targetRemote?: string,
+): Promise<Omit<StartPoint, 'source'>> {
+  const tips = await tipsOf(git, target, targetRemote);
+  const bases = await basesOf(git, commit, commitsOf(tips));
+  return { commit, target, isExact: true, bases, localWas: tips.local, targetRemote };
+}
+
 async function fromRevision(git: Git, revision: string, fallback: string | null): Promise<StartPoint> {
   const { commit, ref } = await resolveRevision(git, revision);
   const remoteName = /^refs\/remotes\/(.+)$/.exec(ref)?.[1];
   const { remote: targetRemote, branch: remoteBranch } =
     (remoteName && (await Remotes.read(git)).split(remoteName)) || {};
   const target = branchOf(ref) ?? remoteBranch ?? fallback;
-  const tips = await tipsOf(git, target, targetRemote);
-  const bases = await basesOf(git, commit, commitsOf(tips));
-  const remote = branchOf(ref) ? tips.remote : undefined;
+  const remote = branchOf(ref) ? (await tipsOf(git, target)).remote : undefined;
   const behind = remote && remote.commit !== commit ? await countCommits(git, `${commit}..${remote.commit}`) : 0;
   const difference = behind > 0 ? `${plural(behind, 'commit')} behind ${remote?.name}` : undefined;
-  return { commit, target, source: revision, difference, isExact: true, bases, localWas: tips.local, targetRemote };
+  return { ...(await againstTarget(git, commit, target, targetRemote)), source: revision, difference };
 }
 
 export async function chooseStartPoint(git: Git, setting?: string, from?: string): Promise<StartPoint> {

@@ -7,7 +7,7 @@ import { updateWorktree } from '../store/admin-folder.ts';
 import type { Landing, Worktree } from '../store/records.ts';
 import { entryFor } from '../store/worktree-store.ts';
 import type { BuildOptions, BuiltMerge } from './build-landing.ts';
-import { checkoutOf, type Move, type Moved, moveTarget } from './move-target.ts';
+import { checkoutOf, findReplaced, type Move, type Moved, moveTarget } from './move-target.ts';
 import { describeLanded, holdersOf, landedFiles } from './past-merges.ts';
 
 interface Arrival {
@@ -39,6 +39,9 @@ export async function land(
   const firstMs = Date.now() - stack.length + 1;
   const landed = await Promise.all(stack.map((arrival, index) => describe(repository, arrival, firstMs + index)));
   const landings = landed.map(({ landing }) => landing);
+  const worktrees = landings.map(({ worktree }) => worktree);
+  const replaced = await findReplaced(repository, target.name, worktrees, top);
+  for (const landing of landings) landing.replaced = replaced;
   // These are saved with the entries.
   for (const { worktree, copied, sharers = [], after } of landings)
     for (const holder of copied ? [worktree, ...sharers.flatMap((id) => store.find(id) ?? [])] : [])
@@ -47,7 +50,14 @@ export async function land(
     [],
     landings.map((landing) => ({ ...landing, underWay: { step: 'merge' } })),
   );
-  const move: Move = { target: target.name, expected: target.local, commit: top, isBack: false, verb: 'merge' };
+  const move: Move = {
+    target: target.name,
+    expected: target.local,
+    commit: top,
+    isBack: false,
+    verb: 'merge',
+    replaced,
+  };
   let moved: Moved | undefined;
   try {
     moved = await moveTarget(repository, move);

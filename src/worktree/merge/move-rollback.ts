@@ -12,6 +12,7 @@ import { withScratchIndex } from '../../git/index-file.ts';
 import { readChanges } from '../../git/snapshot/changes.ts';
 import { changedFiles, pathsOf } from '../../git/trees.ts';
 import { statAll } from '../../os/bulk-files.ts';
+import { uncommitted } from '../store/records.ts';
 import { isOccupied } from './files-in-the-way.ts';
 
 // A fast-forward writes the files first and the branch last, so a locked ref, a failing filter, a full disk or a kill
@@ -22,6 +23,8 @@ const moveRecord = z.looseObject({
   expected: z.string().optional(),
   commit: z.string(),
   isBack: z.boolean(),
+  /** Uncommitted work that makes way for it, or that an undo brings back. */
+  replaced: uncommitted.optional(),
   /** Each file that it is to write in the target's checkout, and how that was before. */
   files: z.array(z.tuple([z.string(), z.string()])),
 });

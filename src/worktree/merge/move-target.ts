@@ -1,5 +1,5 @@
 import { join, resolve } from 'node:path';
-import { intersection } from 'es-toolkit';
+import { difference, intersection } from 'es-toolkit';
 import { SpinneyError } from '../../base/errors.ts';
 import { exists } from '../../base/files.ts';
 import { MOVE_GUARD_SCRIPT } from '../../base/install.ts';
@@ -14,6 +14,8 @@ import { changedFiles, pathsOf } from '../../git/trees.ts';
 import { installScript, shimFolder } from '../environment/git-config.ts';
 import type { Repository } from '../repository.ts';
 import { foreignAdminOf } from '../store/admin-folder.ts';
+import type { Uncommitted, Worktree } from '../store/records.ts';
+import { findCopied, makeWay, pathsIn, putBack } from './copied-work.ts';
 import { fingerprintsOf, forgetMove, type MoveRecord, openMoveFile, rollBackMove } from './move-rollback.ts';
 
 /** To claim. There is one move at a time, and one record of it. */
@@ -34,7 +36,7 @@ export interface Moved {
   runHook?: MoveHook;
 }
 
-type MovePlan = Pick<MoveRecord, 'target' | 'expected' | 'commit' | 'isBack'>;
+type MovePlan = Pick<MoveRecord, 'target' | 'expected' | 'commit' | 'isBack' | 'replaced'>;
 
 export interface Move extends MovePlan {
   /** What the user asked for. */
@@ -91,6 +93,8 @@ export async function settleInterruptedMove(repository: Repository): Promise<voi
     const stillChanged = isBusy ? [] : await rollBackMove(project, there, record);
     if (stillChanged.length > 0) throw damaged(target, 'merge', checkout, stillChanged);
   }
+  if (record.replaced && checkout && (await exists(checkout)) && !(await foreignAdminOf(project, checkout)))
+    await putBack(project, git.at(checkout), record.replaced);
   await forgetMove(project);
 }
 
@@ -107,18 +111,34 @@ export async function checkoutOf(git: Git, target: string): Promise<string | und
   return (await listCheckouts(git)).find(({ branch }) => branch === target)?.path;
 }
 
+/** What can make way in the target's checkout for these worktrees' work, since they began with a copy of it. */
+export async function findReplaced(
+  { project, git }: Repository,
+  target: string,
+  worktrees: Worktree[],
+  commit: string,
+): Promise<Uncommitted | undefined> {
+  const copies = worktrees.flatMap(({ copiedWork }) => copiedWork ?? []);
+  const checkout = copies.length > 0 ? await checkoutOf(git, target) : undefined;
+  const isUsable = checkout && (await exists(checkout)) && !(await foreignAdminOf(project, checkout));
+  return isUsable ? findCopied(project, git.at(checkout), copies, commit) : undefined;
+}
+
 /** Finds the usual reason for a move to be refused, so that it need not come after a long check. The move decides. */
 export async function requireNoEditsInTheWay(
-  { git }: Repository,
+  repository: Repository,
   target: string,
-  from: string,
-  to: string,
+  { from, to }: Record<'from' | 'to', string>,
+  worktrees: Worktree[],
 ): Promise<void> {
+  const { git } = repository;
   const checkout = await checkoutOf(git, target);
   if (!checkout || !(await exists(checkout))) return;
   const [changes, changing] = await Promise.all([readChanges(git.at(checkout)), changedFiles(git, from, to)]);
   const edits = changes.edited.filter(({ unstaged, deleted, submodule }) => unstaged && !deleted && !submodule);
-  const inTheWay = intersection(changing, [...pathsOf(edits), ...changes.untracked]);
+  const replaced = await findReplaced(repository, target, worktrees, to);
+  const own = difference([...pathsOf(edits), ...changes.untracked], replaced ? await pathsIn(git, replaced) : []);
+  const inTheWay = intersection(changing, own);
   if (inTheWay.length > 0) throw new WouldOverwrite('merge', checkout, inTheWay);
 }
 
@@ -195,13 +215,15 @@ export async function moveTarget(repository: Repository, move: Move): Promise<Mo
     readHookSettings(there),
   ]);
   const site = { git: there, isCheckout: checkout !== undefined, hooksPath: resolve(there.cwd, hooksPath), configured };
-  const record = { target, expected, commit, isBack, files };
+  const replaced = checkout ? move.replaced : undefined;
+  const record = { target, expected, commit, isBack, files, replaced };
   const file = await openMoveFile(project);
   file.data.move = record;
   await file.save();
   try {
     if ((await git.commitOf(ref)) !== expected) return undefined;
     signal?.throwIfAborted();
+    if (replaced && verb === 'merge') await locks.unlocked(() => makeWay(there, replaced));
     const result = await locks.unlocked(() => runGuarded(repository, site, move));
 
     // The branch, not the exit code, says what happened: a hook may fail or commit after the move.
@@ -216,6 +238,8 @@ export async function moveTarget(repository: Repository, move: Move): Promise<Mo
     signal?.throwIfAborted();
     throw refusal(move, checkout, result);
   } finally {
+    // After a merge that has landed, none of it has a place to come back to.
+    if (replaced) await putBack(project, there, replaced);
     await forgetMove(project);
   }
 }

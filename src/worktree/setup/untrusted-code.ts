@@ -4,7 +4,7 @@ import { AGENT_FILES, isInstructions } from '../../base/known-agents.ts';
 import { INTERNAL_IDENTITY } from '../../git/commits.ts';
 import type { Git } from '../../git/git.ts';
 import type { ReflogEntry } from '../../git/refs.ts';
-import { isNewCommit, readReflog } from '../../git/refs.ts';
+import { isNewCommit, readReflog, survivingCommits } from '../../git/refs.ts';
 import { readChanges } from '../../git/snapshot/changes.ts';
 import { filesIn } from '../../git/trees.ts';
 import { LOADER_CONFIGS } from '../environment/loaders.ts';
@@ -34,10 +34,11 @@ export async function othersCommits(
   commit: string,
   trusted: string[],
   madeHere = new Set<string>(),
+  doubtsNames = false,
 ): Promise<string[]> {
   const format = ['--no-commit-header', '--ignore-missing', '--format=%H%x00%ae%x00%ce%x00%h %s'];
   const rows = await git.rows(['rev-list', ...format, commit, '--not', ...trusted, '--'], '\0');
-  const own = rows.length > 0 ? await usersAddresses(git) : [];
+  const own = rows.length > 0 && !doubtsNames ? await usersAddresses(git) : [];
   return rows.flatMap(([id = '', author = '', committer = '', title]) => {
     const stranger = [author, committer === FORGE ? author : committer].find((who) => !own.includes(who.toLowerCase()));
     return stranger === undefined || madeHere.has(id) ? [] : [`${title} <${stranger}>`];
@@ -55,7 +56,8 @@ export async function originsOf({ project, git, store }: Repository, worktree: W
   const { base, path } = worktree;
   const isReadable = !isNonGit(worktree) && !(await problemWith(project, worktree));
   const head = isReadable && (await git.at(path).commitOf('HEAD'));
-  if (!head || head === base) return { commits: [base] };
+  const shared = await survivingCommits(git, worktree.shared && worktree.shared !== base ? [worktree.shared] : []);
+  if (!head || head === base) return { commits: [base, ...shared] };
   const butSessions = (prefix: string): string[] => store.worktrees.map(({ branch }) => `--exclude=${prefix}${branch}`);
   const elsewhere = [...butSessions(''), '--branches', ...butSessions('*/'), '--remotes'];
   const [rows, reflog] = await Promise.all([
@@ -66,7 +68,7 @@ export async function originsOf({ project, git, store }: Repository, worktree: W
   // The commits at which it meets those branches are marked with a dash. With no rows, it is wholly on one of them.
   const met = rows.length > 0 ? rows.filter((row) => row.startsWith('-')).map((row) => row.slice(1)) : [head];
   const pulled = logged(({ action }) => PULLED.test(action)).filter((commit) => rows.includes(commit));
-  const commits = await git.lines(['merge-base', '--independent', base, ...met, ...pulled]);
+  const commits = await git.lines(['merge-base', '--independent', base, ...shared, ...met, ...pulled]);
   return { commits, madeHere: new Set(logged(isNewCommit)) };
 }
 

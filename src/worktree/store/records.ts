@@ -18,6 +18,10 @@ export const collection = z.looseObject({
 });
 export type Collection = z.infer<typeof collection>;
 
+/** A checkout's uncommitted work: its HEAD, and the trees of its index and of its files. */
+export const uncommitted = z.object({ head: id, index: id, files: id });
+export type Uncommitted = z.infer<typeof uncommitted>;
+
 /** Loose, so that fields added by a later release survive a visit from this one. */
 export const worktreeRecord = z.looseObject({
   id,
@@ -54,6 +58,12 @@ export const worktreeRecord = z.looseObject({
   adopted: z.boolean().optional(),
   /** Where its branch is pushed, if that was settled by what it started from. `remote` is a name or a URL. */
   pushesTo: z.object({ remote: z.string(), branch: z.string() }).optional(),
+  /** The last commit of that branch that it has had. */
+  shared: id.optional(),
+  /** It started from a pull request whose branch is in a fork that is none of the user's remotes. */
+  fromFork: z.enum(['writable', 'read-only', 'deleted']).optional(),
+  /** The uncommitted work that it started with a copy of. */
+  copiedWork: uncommitted.optional(),
   /** The issue that its pull request closes. */
   issue: z.object({ number: z.int(), url: z.string() }).optional(),
   pullRequest: z.object({ number: z.int(), url: z.string() }).optional(),
@@ -143,6 +153,8 @@ const landing = z.looseObject({
   unadopted: z.object({ head: z.string(), tip: z.string() }).optional(),
   /** The other worktrees that had some of its commits before the target did, such as forks. */
   sharers: z.array(id).optional(),
+  /** The uncommitted work in the target's checkout that made way for it, and comes back with an undo. */
+  replaced: uncommitted.optional(),
   /** The merge queue's item that led to it. */
   queueItem: z.string().optional(),
   /** The worktrees that were stacked on this one. */

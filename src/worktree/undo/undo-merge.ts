@@ -84,7 +84,7 @@ async function beginUndo(
   await store.apply({ record: { ...landing, underWay } });
   let moved: Moved | undefined;
   try {
-    moved = move ? await moveTarget(repository, { ...move, verb: 'undo' }) : {};
+    moved = move ? await moveTarget(repository, { ...move, verb: 'undo', replaced: landing.replaced }) : {};
   } finally {
     if (!moved) await store.apply({ record: landing });
   }

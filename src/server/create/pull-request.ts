@@ -1,0 +1,111 @@
+// Starting on a pull request's branch, which may be in a fork.
+
+import { SpinneyError } from '../../base/errors.ts';
+import { shellWord } from '../../base/text.ts';
+import type { Settings } from '../../config/settings.ts';
+import { fetchTip, type Patience } from '../../git/fetch.ts';
+import type { Git } from '../../git/git.ts';
+import { branchRef } from '../../git/refs.ts';
+import { type RemoteBranch, Remotes } from '../../git/remotes.ts';
+import { addressLike, isSameRepository, siteOfRemote } from '../../git/sites.ts';
+import { projectTarget } from '../../git/target.ts';
+import type { PullRequest } from '../../protocol/forge.ts';
+import { localNameFor, requireBranchName, startOnBranch } from '../../worktree/create/existing-branch.ts';
+import type { StartPoint } from '../../worktree/create/start-point.ts';
+import type { Repository } from '../../worktree/repository.ts';
+import type { Worktree } from '../../worktree/store/records.ts';
+import { forgeOf, sitesOf } from '../project/forge.ts';
+import type { Caller } from '../rpc/caller.ts';
+import { numberIn } from './numbers.ts';
+
+export interface FetchedPullRequest extends Pick<Worktree, 'fromFork'> {
+  pullRequest: PullRequest;
+  commit: string;
+  /** The remote that has its base. */
+  remote: string;
+  /** None if its fork has been deleted. */
+  pushesTo?: RemoteBranch;
+}
+
+async function remoteFor(git: Git, names: string[], site: URL): Promise<string | undefined> {
+  for (const name of names) {
+    const theirs = await siteOfRemote(git, name);
+    if (theirs && isSameRepository(theirs, site)) return name;
+  }
+  return undefined;
+}
+
+/** It uses the network, so call it without the lock. */
+export async function fetchPullRequest(caller: Caller, typed: string, patience: Patience): Promise<FetchedPullRequest> {
+  const { repository, notify } = caller;
+  const { git } = repository;
+  const target = await projectTarget(git, (await caller.settings()).target);
+  const forge = await forgeOf(repository, { target });
+  const pullRequest = await forge.pullRequest(numberIn(typed, 'pull request', forge.site));
+  const { number, state, base, head } = pullRequest;
+  for (const branch of [base, head.branch]) await requireBranchName(git, branch);
+  if (state === 'merged') {
+    const hint = `To build on its work: spinney new --from ${shellWord(base)} --fetch`;
+    throw new SpinneyError('merged', `Pull request ${number} has been merged into ${base}.`, hint);
+  }
+  const [{ remote = '' }, remotes] = await Promise.all([sitesOf(git, { target }), Remotes.read(git)]);
+  const site = head.site === null ? undefined : new URL(head.site);
+  // A repository that has been renamed still answers to the name that the user's remote has.
+  const isProjects = site && pullRequest.url.toLowerCase().startsWith(`${site.href.toLowerCase()}/`);
+  const own = isProjects ? remote : site && (await remoteFor(git, remotes.names, site));
+  // The project keeps a fork's commits too, so that takes no other login.
+  const source = own ? { remote: own, ref: branchRef(head.branch) } : { remote, ref: head.ref };
+  const fetched = await fetchTip(git, source, patience);
+  if ('whyNot' in fetched) {
+    const hint = state === 'closed' ? `If its branch was deleted, restore that on ${forge.name}.` : 'Try again.';
+    throw new SpinneyError('fetch-failed', `git could not fetch pull request ${number}.`, hint, [fetched.whyNot]);
+  }
+  // With an old base, commits that the base has would pass for the pull request's.
+  const ofBase = await fetchTip(git, { remote, ref: branchRef(base) }, patience);
+  const fromFork = own ? undefined : !site ? 'deleted' : head.isWritable ? 'writable' : 'read-only';
+  const warnings = [
+    'whyNot' in ofBase && `${base} could not be fetched: ${ofBase.whyNot}`,
+    state === 'closed' && `Pull request ${number} is closed.`,
+    fromFork === 'deleted' && `The fork of pull request ${number} has been deleted, so you cannot push to it.`,
+    fromFork === 'read-only' && `You may not push to the fork of pull request ${number}.`,
+  ];
+  for (const text of warnings) if (text) notify({ level: 'warning', text });
+  const destination = own ?? (site && addressLike(remotes.addressOf(remote) ?? '', forge.site, site));
+  const pushesTo = destination === undefined ? undefined : { remote: destination, branch: head.branch };
+  return { pullRequest, commit: fetched.commit, remote, pushesTo, fromFork };
+}
+
+export async function startOnPullRequest(
+  repository: Repository,
+  settings: Settings,
+  { pullRequest, commit, remote, pushesTo, fromFork }: FetchedPullRequest,
+): Promise<StartPoint> {
+  const { git } = repository;
+  const { number, url, base } = pullRequest;
+  const [usual, remotes] = await Promise.all([projectTarget(git, settings.target), Remotes.read(git)]);
+  const target = usual !== null && remotes.nameThere(usual) === base ? usual : base;
+  // A stranger chooses what a fork's branch is called, and could take the name of one that the user means to have.
+  const apart = `${settings.branchPrefix}pr-${number}`;
+  const name = pushesTo && !fromFork ? await localNameFor(git, remotes, pushesTo, [usual, target], apart) : apart;
+  const start = await startOnBranch(repository, { name, pushesTo, theirs: commit, isRemote: true }, target, remote);
+  const origin = { ...start.origin, fromFork, pullRequest: { number, url } };
+  return { ...start, source: start.commit === commit ? `pull request ${number}` : start.source, origin };
+}
+
+/** Its author may have allowed that since the session started. */
+export async function requireWritableFork(repository: Repository, worktree: Worktree): Promise<void> {
+  const { name, fromFork, pullRequest } = worktree;
+  if (!pullRequest || !fromFork || fromFork === 'writable') return;
+  const { number } = pullRequest;
+  if (fromFork === 'read-only' && (await (await forgeOf(repository, worktree)).pullRequest(number)).head.isWritable)
+    return;
+  const instead = `propose the work yourself: spinney fork ${name} NEW, then spinney push NEW --pr`;
+  const [why, hint] =
+    fromFork === 'deleted'
+      ? [`The fork of pull request ${number} has been deleted`, `You can ${instead}`]
+      : [
+          `You may not push to the fork of pull request ${number}`,
+          `Ask its author to allow edits by maintainers, or ${instead}`,
+        ];
+  throw new SpinneyError('not-writable', `${why}, so nothing was pushed.`, hint);
+}
