@@ -85,6 +85,14 @@ test('an address that is not on the web is neither opened nor copied', async () 
   expect([desk.state.message, desk.ui.clipboard.text]).toEqual([expect.stringContaining('no web address'), undefined]);
 });
 
+test('the key for fixing shows the failed logs, and Enter sends them', async () => {
+  const checks = [{ name: 'test', url: null, log: HOSTILE, token: 'log', isSent: false }];
+  const desk = following({ checks: 'failed' }, { failedChecks: () => ({ checks }), sendFeedback: () => ({}) });
+  expect(await after(await opened(desk, 'F'))).toContain(MADE_PLAIN);
+  await after(desk, ENTER);
+  expect(desk.params.sendFeedback).toEqual({ session: 's1', tokens: ['log'] });
+});
+
 describe('cleaning up', () => {
   const done = { name: 's1', undo: 'entry', note: null };
 

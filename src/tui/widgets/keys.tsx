@@ -71,6 +71,7 @@ export const PAGE_KEYS = {
 } satisfies KeyTable;
 
 export const DONE: Key = { keys: ['Enter'], description: 'done', hint: 'done' };
+export const SEND: Key = { keys: ['Enter', 'y'], description: 'send it', hint: 'send' };
 export const CANCEL: Key = { keys: ['Esc', 'Ctrl+c'], description: 'close it', hint: 'cancel' };
 
 /** For text of which `rows` lines show at once. `hint` goes with the keys that scroll by a screen. */

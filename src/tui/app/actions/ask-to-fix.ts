@@ -2,6 +2,7 @@ import { fullName } from '../../../protocol/host-names.ts';
 import type { CheckFailure } from '../../../protocol/methods/checks.ts';
 import type { QueueItem } from '../../../protocol/methods/landing.ts';
 import { setAside } from '../../pages/queue-status.ts';
+import { openFailedChecks } from '../../pull-request/failed-checks.tsx';
 import { focusedSession } from '../state.ts';
 import type { Ui } from '../ui.ts';
 
@@ -26,12 +27,13 @@ async function askAboutCheck(ui: Ui, session: string): Promise<void> {
   else ui.say(`No failed check is waiting for its agent. ${ui.keyHint('check')} shows the check.`);
 }
 
-/** The focused session's failed merge or check, else the latest failed merge. */
+/** The focused session's failed merge or check, here or on the forge, else the latest failed merge. */
 export async function askAboutLastFailure(ui: Ui): Promise<void> {
   const failures = setAside(ui.state);
   const focused = focusedSession(ui.state);
   const own = failures.find(({ session }) => session === focused?.id);
   if (!own && focused?.check?.state === 'failed') return askAboutCheck(ui, focused.id);
+  if (!own && focused?.pullRequest?.checks === 'failed') return openFailedChecks(ui, focused);
   const item = own ?? failures.at(-1);
   if (!item) return ui.say(`No failed merge is waiting for its agent. ${ui.keyHint('queue')} shows the queue.`);
   // The next key acts on the session that has the focus.

@@ -5,15 +5,14 @@ import { revealed } from '../../../protocol/describe-inbox.ts';
 import type { Comment } from '../../../protocol/methods/review.ts';
 import { BOLD, DIM, glyphsOf, prose, type Span, spread, styled } from '../../../terminal/cells/spans.ts';
 import { fit } from '../../../terminal/cells/text.ts';
-import { Lines, Rule, useScroll } from '../../widgets/cells.tsx';
+import { Lines, Rule } from '../../widgets/cells.tsx';
 import { EDITOR_KEYS, EMPTY_FIELD, type Field, fieldWith, textIn } from '../../widgets/editor/field.ts';
 import { usePage } from '../../widgets/frames.tsx';
-import { type Binding, CANCEL, DONE, hintsOf, type Key, labelFor, on, PAGE_KEYS } from '../../widgets/keys.tsx';
+import { type Binding, CANCEL, DONE, hintsOf, type Key, labelFor, on, PAGE_KEYS, SEND } from '../../widgets/keys.tsx';
 import { ACCENTED } from '../../widgets/state-look.ts';
 import { TextField } from '../../widgets/text-field.tsx';
 import { TextSearch } from '../../widgets/text-search.ts';
-import { useSteady } from '../../widgets/use-steady.ts';
-import { useUnread } from '../../widgets/use-unread.ts';
+import { useReadFirst } from '../../widgets/use-unread.ts';
 import { describeSending, removeComment, type Sending, sendComments } from './actions/comments.ts';
 import { toMatch } from './actions/moves.ts';
 import { ReviewBody, ReviewFrame } from './body.tsx';
@@ -27,7 +26,6 @@ const MAX_SEARCH_CHARS = 500;
 const TALLY_COLUMNS = 23;
 /** A sheet's title, and a blank row on either side. */
 const SHEET_TITLE_ROWS = 3;
-const SEND: Key = { keys: ['Enter', 'y'], description: 'send them', hint: 'send' };
 
 interface ModeProps {
   review: Review;
@@ -105,9 +103,10 @@ export function SearchLine(props: { review: Review; field?: Field; onChange?(fie
 export function SendSheet({ review, sending, onDone }: ModeProps & { sending: Sending }): ReactElement {
   const { agent, threads } = sending;
   const paragraphs = useMemo(() => {
-    const lines = revealed(promptFor(review.comments.written, threads)).split('\n');
+    const lines = promptFor(review.comments.written, threads).split('\n');
     // Quoted code can be passed over, but not what others have written.
-    return lines.map((line): Span[] => [[line, line.startsWith('> ') && threads.length === 0 ? DIM : undefined]]);
+    if (threads.length > 0) return lines.map((line): Span[] => [[revealed(line)]]);
+    return lines.map((line): Span[] => [[line, line.startsWith('> ') ? DIM : undefined]]);
   }, [review, threads]);
   const send = (): Promise<void> => {
     onDone();
@@ -138,26 +137,16 @@ interface SheetProps extends ModeProps {
   title: string;
   paragraphs: Span[][];
   action?: Binding;
-  /** Until every line has been on the screen, the action's key shows the next that has not. */
   mustBeRead?: boolean;
 }
 
 /** Text in place of the diff. Any key that is not its own goes back. */
-function Sheet({ review, title, paragraphs, action, mustBeRead, onDone }: SheetProps): ReactElement {
+function Sheet({ review, title, paragraphs, action, mustBeRead = false, onDone }: SheetProps): ReactElement {
   const { columns, rows } = usePage();
   const lines = useMemo(() => prose(paragraphs, columns - 2), [paragraphs, columns]);
-  const { shown, keys, scrollTo } = useScroll(lines, rows - SHEET_TITLE_ROWS);
-  const [unread] = useUnread(mustBeRead ? lines : [], shown);
-  const steady = useSteady('', false);
-  const readOn = (): void => {
-    // A key that is held down must not go on to send what has only flashed by.
-    steady.raise('answered');
-    if (unread !== undefined) scrollTo(unread);
-  };
-  const isEarly = unread !== undefined || steady.doubt === 'answered';
-  const next = action && isEarly ? on(action, readOn, 'read on, then send') : action;
+  const { shown, keys } = useReadFirst(lines, rows - SHEET_TITLE_ROWS, action, mustBeRead);
   return (
-    <ReviewFrame review={review} keys={[...keys, next, on(CANCEL, onDone, 'back')]} onOther={onDone}>
+    <ReviewFrame review={review} keys={[...keys, on(CANCEL, onDone, 'back')]} onOther={onDone}>
       <Lines marginX={1} lines={[[], glyphsOf([[fit(title, columns - 2), BOLD]]), [], ...shown]} />
     </ReviewFrame>
   );
