@@ -40,8 +40,14 @@ async function hasLogin(tool: Tool, site: URL, options: ToolOptions): Promise<bo
   return code === 0 && stdout.trim() !== '';
 }
 
+/** For a link. A company's alias is left alone, since it may stand for an address that serves only ssh. */
+export async function publicSiteOf(site: URL, options: ToolOptions): Promise<URL> {
+  const real = await behindAlias(site, options);
+  return FORGES.some(({ tool }) => tool.publicHosts.test(real.host)) ? real : site;
+}
+
 /** The same repository on the host that the user's ssh config gives for that name. */
-export async function behindAlias(site: URL, { env, signal }: ToolOptions): Promise<URL> {
+async function behindAlias(site: URL, { env, signal }: ToolOptions): Promise<URL> {
   const { stdout } = await run(['ssh', '-G', '--', site.hostname], { env, signal, timeoutMs: SSH_TIMEOUT_MS });
   const real = new URL(site);
   real.hostname = (/^hostname (.+)$/m.exec(stdout)?.[1] ?? site.hostname).replace(SSH_ONLY, '');

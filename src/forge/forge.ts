@@ -29,6 +29,8 @@ export interface Forge {
   openPullRequests(): Promise<PullRequest[]>;
   /** Opens a pull request, or finds the one that is open for that branch. */
   propose(proposal: Proposal): Promise<PullRequest & { isNew: boolean }>;
+  /** Aims an open pull request at another branch. */
+  changeBase(number: number, base: string): Promise<void>;
   /** Asks about all at once, and answers in the same order. */
   statusOf(followed: Followed[]): Promise<(PullRequestStatus | undefined)[]>;
   /** The end of what a failed check printed. Undefined for a check that ran elsewhere. */

@@ -99,3 +99,14 @@ export interface FailedCheck extends Feedback {
   /** The end of it. Null if the forge has none. */
   log: string | null;
 }
+
+export type PullRequestText = Pick<PullRequest, 'title' | 'body'>;
+
+/** With these errors, `push` gives the page on which to open a pull request. */
+export const GIVES_LINK = ['no-forge', 'forge-tool-missing'];
+
+/** As in a commit's message, the first line is the title. */
+export function splitText(text: string): PullRequestText {
+  const [title = '', ...rest] = text.trim().split(/\r?\n/);
+  return { title: title.trim(), body: rest.join('\n').replace(/^\s*\n/, '') };
+}

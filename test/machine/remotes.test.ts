@@ -45,14 +45,6 @@ describe('in a fork', () => {
     expect([branchesOn(box, origin), branchesOn(box, upstream)]).toEqual(['main\nworktree-p', 'main']);
   });
 
-  test('gh is told the project, and whose branch it is', async ({ box }) => {
-    asFork(box);
-    box.script('gh', 'echo "$@" > "$HOME/gh"; echo https://github.com/acme/shop/pull/7');
-    await withCommit(box);
-    await box.run('push', 'p', '--pr');
-    expect(box.read(join(box.home, 'gh'))).toContain('--repo=github.com/acme/shop --head=me:worktree-p --base=main');
-  });
-
   test('the link compares the project with the fork', async ({ box }) => {
     asFork(box);
     await withCommit(box);
@@ -61,9 +53,8 @@ describe('in a fork', () => {
     );
   });
 
-  test('on GitLab, gh is not asked', async ({ box }) => {
+  test('on GitLab, the link starts from the fork', async ({ box }) => {
     asFork(box, 'gitlab.com');
-    box.script('gh', 'exit 1');
     await withCommit(box);
     expect((await box.json('push', 'p', '--pr')).url).toContain('https://gitlab.com/me/shop/-/merge_requests/new');
   });
@@ -73,19 +64,6 @@ describe('in a fork', () => {
     sh(box, `git clone -q '${upstream}' ../theirs; cd ../theirs; ${COMMIT}; git push -q`);
     await box.idle('p', '--fetch');
     expect(box.has(box.in('p', 'newer.txt'))).toBe(true);
-  });
-});
-
-test('a forge that gh does not know gets a link', async ({ box }) => {
-  asFork(box, 'git.acme.test');
-  box.script(
-    'gh',
-    'echo none of the git remotes configured for this repository point to a known GitHub host >&2; exit 1',
-  );
-  await withCommit(box);
-  expect(await box.json('push', 'p', '--pr')).toMatchObject({
-    opened: false,
-    url: expect.stringContaining('/compare/'),
   });
 });
 

@@ -112,21 +112,12 @@ test("push reaches the session's own branch and no other, whatever git is set to
   expectRefusal(await box.attempt(['push', 'main']), 'would change main on origin', 'spinney fork');
 });
 
-test('--pr prints the link, and with gh opens the pull request', async ({ box }) => {
+test('without gh, --pr prints the link', async ({ box }) => {
   const origin = addOrigin(box);
   box.git('remote', 'set-url', 'origin', 'git@forge.invalid:acme/shop.git');
   box.git('remote', 'set-url', '--push', 'origin', origin);
-  await box.ran('fix', `git commit -q --allow-empty -m '--web $(id)' -m Because.`);
+  await box.ran('fix', 'git commit -q --allow-empty -m Fix');
   expect(await box.run('push', 'fix', '--pr')).toContain('https://forge.invalid/acme/shop/compare/main...worktree-fix');
-
-  box.script('gh', `printf '%s\\n' "$@" > "$HOME/gh"; echo https://forge.invalid/acme/shop/pull/7`);
-  expect(await box.json('push', 'fix', '--pr')).toMatchObject({ opened: true, url: expect.stringMatching(/pull\/7$/) });
-  expect(box.read(join(box.home, 'gh'))).toBe(
-    'pr\ncreate\n--head=worktree-fix\n--base=main\n--title=--web $(id)\n--body=Because.\n',
-  );
-
-  box.script('gh', 'echo not logged in >&2; exit 4');
-  expectRefusal(await box.attempt(['push', 'fix', '--pr']), 'was pushed, but gh could not', '/compare/');
 });
 
 test('a remote that wants a password fails the push, and no one is asked', async ({ box, onTestFinished }) => {

@@ -57,6 +57,8 @@ export const edit: CommandSpec<Options> = {
       throw new SpinneyError('no-terminal', 'Your editor needs a terminal, and this is not one.', hint);
     }
     const { withEditedText } = await import('../../os/editor/edit-text.ts');
-    await withEditedText(details.prompt ?? '', process.env, (text) => change({ prompt: text }));
+    await withEditedText({ name: 'prompt.md', text: details.prompt ?? '' }, process.env, (text) =>
+      change({ prompt: text }),
+    );
   },
 };

@@ -70,6 +70,11 @@ export class GitHub implements Forge {
     return { ...pullRequestFrom(created.pullRequest), isNew: true };
   }
 
+  async changeBase(number: number, base: string): Promise<void> {
+    const options = { method: 'PATCH', body: { base }, what: `pull request ${number}` };
+    await this.api.request(`repos${this.site.pathname}/pulls/${number}`, options);
+  }
+
   async statusOf(followed: Followed[]): Promise<(PullRequestStatus | undefined)[]> {
     const statuses = [];
     // In turn, since GitHub counts requests that overlap against the user.

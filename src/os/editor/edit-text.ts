@@ -5,16 +5,14 @@ import { errorFrom, reportOf } from '../../base/errors.ts';
 import { commandFor, MACHINES_EDITOR } from './command.ts';
 import { runInTerminal } from './start.ts';
 
-const FILE = 'prompt.md';
-
 /** Has the user edit a text, in the editor that git would use. If `use` fails, what they wrote is kept. */
 export async function withEditedText(
-  text: string,
+  { name, text }: { name: string; text: string },
   env: NodeJS.ProcessEnv,
   use: (edited: string) => Promise<void>,
 ): Promise<void> {
   const folder = await mkdtemp(join(tmpdir(), 'spinney-edit-'));
-  const path = join(folder, FILE);
+  const path = join(folder, name);
   await writeFile(path, `${text}\n`);
   // Without a line to go to, the file is its only argument, which every editor takes.
   const command = commandFor(MACHINES_EDITOR, { folder: path });

@@ -1,5 +1,6 @@
 import * as z from 'zod';
 import type { ErrorReport } from '../../base/errors.ts';
+import type { PullRequest, PullRequestText } from '../forge.ts';
 import type { Hosted } from '../host-names.ts';
 import type { SessionInfo } from '../sessions.ts';
 import { flag, method, session, text } from './declare.ts';
@@ -107,9 +108,20 @@ export interface PushResult extends Hosted {
   dirty: boolean;
   /** How many unpublished commits it started from. Its own were pushed as copies, without those. */
   leftBehind?: number;
-  /** The pull request, or without `gh` the page on which to open one. */
+  /** The pull request, or without `gh` or `glab` the page on which to open one. */
   url: string | null;
   opened: boolean;
+  number?: number;
+  /** False if that pull request was open already. */
+  isNew?: boolean;
+}
+
+export interface PullRequestDraft extends PullRequestText {
+  base: string | null;
+  /** The one that is open already, which a push only updates. */
+  open: Pick<PullRequest, 'number' | 'url'> | null;
+  /** Why none can be opened now. */
+  trouble: ErrorReport | null;
 }
 
 export interface HistoryEntry extends Hosted {
@@ -178,9 +190,20 @@ export const LANDING_METHODS = {
   /** Hands a failure to the session's agent: a conflict after a sync, anything else with its output. */
   askToFix: method({ item: z.string() }).returns<{ name: string; asked: boolean }>(),
   sync: method({ session, from: text.optional(), message: text.optional(), ask: flag }).returns<SyncResult>(),
+  /** What `push` would write. `summary` is what `writeMessage` gave for a squash, and stands in for the commits. */
+  draftPullRequest: method({
+    session,
+    commit: flag,
+    message: text.optional(),
+    summary: text.optional(),
+  }).returns<PullRequestDraft>(),
+  /** `title`, `body` and `draft` each imply `pr`. */
   push: method({
     session,
     pr: flag,
+    title: text.optional(),
+    body: z.string().optional(),
+    draft: flag,
     commit: flag,
     message: text.optional(),
     force: flag,

@@ -1,33 +1,27 @@
-import { reportOf, SpinneyError } from '../../base/errors.ts';
-import { commitsUpTo } from '../../git/commits.ts';
 import { Remotes } from '../../git/remotes.ts';
-import { siteOfRemote } from '../../git/sites.ts';
 import { isDirty } from '../../git/snapshot/changes.ts';
-import { isInstalled } from '../../os/search-path.ts';
-import type { PushResult } from '../../protocol/methods/landing.ts';
 import { worktreeEnvironment } from '../../worktree/environment/environment.ts';
-import { isOnGitHub, openPullRequest, pullRequestLink } from '../../worktree/publish/pull-request.ts';
 import {
   chooseOutgoing,
   chooseRemote,
+  nothingToPush,
   pushBranch,
   requireOnBranch,
   requireOwnBranch,
 } from '../../worktree/publish/push.ts';
-import type { RunProgram } from '../../worktree/repository.ts';
 import { snapshotOf } from '../../worktree/status/worktree-snapshot.ts';
-import type { Worktree } from '../../worktree/store/records.ts';
 import { programRunner } from '../checks/run-program.ts';
 import { trustedHooks } from '../project/trusted-code.ts';
-import { type Caller, cancelledBy } from '../rpc/caller.ts';
+import { cancelledBy } from '../rpc/caller.ts';
 import type { Handler } from '../services.ts';
 import { commitWork } from './commit-work.ts';
 import { messageWriter } from './messages.ts';
+import { propose } from './propose.ts';
 
 /** It changes nothing here that another operation reads, so a slow remote holds up no other. */
 export const push: Handler<'push'> = async (services, request, params) => {
   const { project, sessions, merges, log } = services;
-  const { pr, commit, message, force = false, withBase } = params;
+  const { pr, draft, title, body, commit, message, force = false, withBase } = params;
   const { repository, signal } = request;
   const { git } = repository;
   const session = sessions.require(params.session);
@@ -54,49 +48,13 @@ export const push: Handler<'push'> = async (services, request, params) => {
   }
   const work = await snapshotOf(repository, worktree);
   const dirty = isDirty(work.changes);
-  if (work.history.commits.length === 0) {
-    const hint = isDirty(work.included)
-      ? `To commit its work first: spinney push ${name} --commit`
-      : 'Push it when it has done some work.';
-    throw new SpinneyError('nothing-to-push', `${name} has no commits of its own to push.`, hint);
-  }
+  if (work.history.commits.length === 0) throw nothingToPush(worktree, work);
   const outgoing = await chooseOutgoing(repository, worktree, work, { remotes, remote, withBase, messages });
   await pushBranch(repository, worktree, { remote, outgoing, force, hooks, run });
   log.info(`pushed ${name} to ${remote}`);
   const { leftBehind } = outgoing;
   const pushed = { name, remote, branch, commit: outgoing.commit, dirty };
   const result = { ...pushed, url: null, opened: false, ...(leftBehind > 0 && { leftBehind }) };
-  if (!pr) return result;
-  const description = await messages.forSquash(await commitsUpTo(git, work.head, work.history.bounds));
-  return { ...result, ...(await propose(request, worktree, { remotes, remote, description, run })) };
+  if (!pr && !draft && title === undefined && body === undefined) return result;
+  return { ...result, ...(await propose(request, { session, worktree, work }, params, givenUp)) };
 };
-
-async function propose(
-  { repository: { git }, env, notify }: Caller,
-  { name, branch, target, targetRemote, path }: Worktree,
-  { remotes, remote, description, run }: { remotes: Remotes; remote: string; description: string; run: RunProgram },
-): Promise<Pick<PushResult, 'url' | 'opened'>> {
-  if (target === null) {
-    const message = `${branch} was pushed, but ${name} has no target for a pull request.`;
-    throw new SpinneyError('no-target', message, `Open one yourself: gh pr create --head ${branch}`);
-  }
-  const source = remotes.sourceOf(target, targetRemote) ?? remote;
-  const [project, pushedTo] = await Promise.all([siteOfRemote(git, source), siteOfRemote(git, remote, '--push')]);
-  const site = project ?? pushedTo;
-  const fork = pushedTo && pushedTo.pathname !== site?.pathname ? pushedTo : undefined;
-  const proposal = { branch, base: remotes.nameThere(target), site, fork };
-  const link = { url: pullRequestLink(proposal) ?? null, opened: false };
-  if (isOnGitHub(proposal) === false || !(await isInstalled('gh', env, path))) {
-    if (!link.url)
-      notify({ level: 'warning', text: `gh is not installed, and ${remote} has no web address to link to.` });
-    return link;
-  }
-  try {
-    const order = { description, cwd: path, namesProject: remotes.names.length > 1 && isOnGitHub(proposal) === true };
-    return { url: await openPullRequest(proposal, order, run), opened: true };
-  } catch (error) {
-    // A company's own server may be any forge.
-    if (!link.url || !reportOf(error).details?.some((line) => line.includes('known GitHub host'))) throw error;
-    return link;
-  }
-}

@@ -22,23 +22,29 @@ export interface Sites {
   branch: string;
 }
 
-export async function sitesOf(git: Git, { branch = '', target, targetRemote, pushesTo }: Work): Promise<Sites> {
+/** Given the project's `worktrees`, work that is stacked on one of them goes where that one's does. */
+export async function sitesOf(git: Git, work: Work, worktrees: readonly Worktree[] = []): Promise<Sites> {
+  const stack = new Set([work]);
+  for (const above of stack) for (const each of worktrees) if (each.branch === above.target) stack.add(each);
+  const [, parent] = stack;
+  const { target, targetRemote } = [...stack].at(-1) ?? work;
+  const { branch = '', pushesTo } = work;
   const remotes = await Remotes.read(git);
-  const destination = pushesTo?.remote ?? remotes.destinationOf(branch, target, targetRemote);
+  const destination = pushesTo?.remote ?? remotes.destinationOf(branch, work.target, work.targetRemote);
   const remote = remotes.sourceOf(target, targetRemote) ?? destination;
   const [site, pushSite] = await Promise.all([
     remote === undefined ? undefined : siteOfRemote(git, remote),
     destination === undefined ? undefined : siteOfRemote(git, destination, '--push'),
   ]);
-  const base = target === null ? null : remotes.nameThere(target);
+  const base = parent?.pushesTo?.branch ?? (work.target === null ? null : remotes.nameThere(work.target));
   return { remote, site: site ?? pushSite, pushSite: pushSite ?? site, base, branch: pushesTo?.branch ?? branch };
 }
 
 export async function forgeOf(
-  { git, env, signal }: Pick<Repository, 'git' | 'env' | 'signal'>,
+  { git, env, signal, store }: Pick<Repository, 'git' | 'env' | 'signal' | 'store'>,
   work: Work,
 ): Promise<Forge> {
-  const { site } = await sitesOf(git, work);
+  const { site } = await sitesOf(git, work, store.worktrees);
   if (!site) throw noForge();
   return forgeFor(site, { env, signal });
 }

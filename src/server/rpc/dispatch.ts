@@ -8,6 +8,7 @@ import * as ahead from '../ahead/methods.ts';
 import * as backlog from '../backlog/methods.ts';
 import * as beside from '../beside/methods.ts';
 import * as agentMessage from '../branch/agent-message.ts';
+import { draftPullRequest } from '../branch/propose.ts';
 import { push } from '../branch/push.ts';
 import * as review from '../branch/review.ts';
 import { askToFix, sync } from '../branch/sync.ts';
@@ -60,6 +61,7 @@ const METHODS: { [M in Exclude<ProjectMethod, 'hello'>]: Handler<M> } = {
   ...tasks,
   ...waits,
   askToFix,
+  draftPullRequest,
   fork,
   history,
   prompt,

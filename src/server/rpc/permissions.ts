@@ -134,6 +134,7 @@ const RULES: { [M in Method]?: (scope: Scope, params: Params<M>) => Needs } = {
   cancelCheck: () => [['merge', 'cancel a check']],
   askToFixCheck: () => [['steer', "send a failed check to a session's agent"]],
   cancelQueue: (scope, { items }) => scope.queued(items, 'cancel the merge of'),
+  draftPullRequest: steering('draft a pull request for', true),
   push: (scope, { session }) => [['push', 'push'], ...scope.steering(session, 'push', true)],
   unlink: (scope, { path }) => (scope.ownsPath(path) ? [] : [['steer', "change another session's links"]]),
   init: (scope) => scope.inMainCheckout('write starter files'),

@@ -5,6 +5,7 @@ import type { Git } from '../../git/git.ts';
 import type { History } from '../../git/history/history.ts';
 import { branchRef, currentBranch, readReflog } from '../../git/refs.ts';
 import type { Remotes } from '../../git/remotes.ts';
+import { isDirty } from '../../git/snapshot/changes.ts';
 import { changedFiles } from '../../git/trees.ts';
 import { canAsk, NEVER_ASK } from '../../os/askpass.ts';
 import { holdsUncommittedInheritance } from '../children/parent.ts';
@@ -26,6 +27,13 @@ interface Outgoing {
   commit: string;
   /** How many commits that it started from are thus left behind. */
   leftBehind: number;
+}
+
+export function nothingToPush({ name }: Worktree, { included }: WorktreeSnapshot): SpinneyError {
+  const hint = isDirty(included)
+    ? `To commit its work first: spinney push ${name} --commit`
+    : 'Push it when it has done some work.';
+  return new SpinneyError('nothing-to-push', `${name} has no commits of its own to push.`, hint);
 }
 
 function carriesOthers({ name, target }: Worktree, count: number, why: string): SpinneyError {

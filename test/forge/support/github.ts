@@ -223,7 +223,7 @@ function rateLimited({ retrySeconds }: ScriptedForge, isGraphql: boolean): Reply
     : { status: 403, headers, body: { message } };
 }
 
-async function answer(forge: ScriptedForge, { url, headers, body }: Request): Promise<Reply> {
+async function answer(forge: ScriptedForge, { method, url, headers, body }: Request): Promise<Reply> {
   // A company's own server has these under /api.
   const path = url.pathname.replace(/^\/api(\/v3)?/, '');
   const [, place, id] = /^\/(repos\/acme\/shop\/actions\/jobs|stored)\/(\d+)\/logs$/.exec(path) ?? [];
@@ -233,6 +233,8 @@ async function answer(forge: ScriptedForge, { url, headers, body }: Request): Pr
     return { status: 401, body: { message: 'Bad credentials' } };
   if (forge.trouble === 'rate-limited') return rateLimited(forge, path === '/graphql');
   if (log) return { status: 302, headers: { location: `https://logs.test/stored/${id}/logs` } };
+  const edited = forge.pullRequests.find(({ number }) => path === `/repos/${PROJECT}/pulls/${number}`);
+  if (method === 'PATCH' && edited) return { body: Object.assign(edited, { base: JSON.parse(body).base }) };
   if (path !== '/graphql') return { status: 404, body: { message: 'Not Found' } };
   const { query: source, variables: variableValues } = JSON.parse(body);
   const { data, errors } = await graphql({

@@ -1,0 +1,157 @@
+// Drafts and opens a session's pull request.
+
+import { uniq } from 'es-toolkit';
+import { reportOf, SpinneyError } from '../../base/errors.ts';
+import { forgeFor, publicSiteOf } from '../../forge/choose.ts';
+import { noForge } from '../../forge/errors.ts';
+import type { Forge } from '../../forge/forge.ts';
+import { commitsUpTo } from '../../git/commits.ts';
+import { isSameRepository } from '../../git/sites.ts';
+import { isDirty } from '../../git/snapshot/changes.ts';
+import { tipsOf } from '../../git/target.ts';
+import type { Params } from '../../protocol/api.ts';
+import { GIVES_LINK, type PullRequestText, splitText } from '../../protocol/forge.ts';
+import type { PushResult } from '../../protocol/methods/landing.ts';
+import { subjectOf } from '../../worktree/merge/messages.ts';
+import { closing, draftText, referenceTo } from '../../worktree/publish/draft.ts';
+import { pullRequestLink } from '../../worktree/publish/link.ts';
+import { nothingToPush } from '../../worktree/publish/push.ts';
+import { readTemplate } from '../../worktree/publish/template.ts';
+import type { Repository } from '../../worktree/repository.ts';
+import { snapshotOf, type WorktreeSnapshot } from '../../worktree/status/worktree-snapshot.ts';
+import { updateWorktree } from '../../worktree/store/admin-folder.ts';
+import type { Worktree } from '../../worktree/store/records.ts';
+import { sitesOf } from '../project/forge.ts';
+import type { Caller } from '../rpc/caller.ts';
+import type { Handler } from '../services.ts';
+import type { Session } from '../sessions/session.ts';
+import { messageWriter } from './messages.ts';
+
+interface Subject {
+  session: Session;
+  worktree: Worktree;
+  work: WorktreeSnapshot;
+}
+
+/** Where a pull request goes, by the names that are used there. */
+interface Destination {
+  site: URL;
+  fork?: URL;
+  branch: string;
+  base: string;
+}
+
+type DraftOptions = Omit<Params<'draftPullRequest'>, 'session'>;
+
+export const draftPullRequest: Handler<'draftPullRequest'> = async ({ project, sessions }, request, params) => {
+  const { repository, env, signal } = request;
+  const session = sessions.require(params.session);
+  const worktree = await session.requireGitWorktree(project, 'push');
+  const work = await snapshotOf(repository, worktree);
+  const subject = { session, worktree, work };
+  if (work.history.commits.length === 0 && !(params.commit && isDirty(work.included)))
+    throw nothingToPush(worktree, work);
+  let forge: Forge | undefined;
+  const findOpen = async (): Promise<{ number: number; url: string } | null> => {
+    const { site, fork, branch } = await destinationOf(repository, worktree);
+    forge = await forgeFor(site, { env, signal });
+    const [found] = await forge.statusOf([{ branch, site: fork ?? site }]);
+    return found ? { number: found.number, url: found.url } : null;
+  };
+  const standing = await findOpen().then(
+    (open) => ({ open, trouble: null }),
+    (error: unknown) => ({ open: null, trouble: reportOf(error) }),
+  );
+  const { base } = await sitesOf(repository.git, worktree, repository.store.worktrees);
+  return { ...(await draftFor(repository, subject, forge, params)), base, ...standing };
+};
+
+async function draftFor(
+  repository: Repository,
+  { session, worktree, work }: Subject,
+  forge: Forge | undefined,
+  { commit, message, summary }: DraftOptions,
+): Promise<PullRequestText> {
+  const { git } = repository;
+  const issue = worktree.issue && referenceTo(worktree.issue, forge?.site);
+  const given = splitText(message ?? summary ?? '');
+  if (message && given.body) return { title: given.title, body: closing(given.body, issue) };
+  const messages = messageWriter({ repository })(session, { message });
+  const commits = (await commitsUpTo(git, work.head, work.history.bounds)).filter(({ parents }) => parents.length < 2);
+  const pending =
+    commit && isDirty(work.included) ? [{ message: await messages.forUncommitted(work), parents: [] }] : [];
+  const all = [...commits, ...pending];
+  // The target's, since that is the one that its reviewers ask for.
+  const source = work.target?.remote?.commit ?? work.target?.commit ?? work.head;
+  return draftText({
+    title: given.title || subjectOf(await messages.forSquash(all)),
+    messages: summary ? [summary] : uniq(all.map((each) => each.message)),
+    template: await readTemplate(git, source, forge?.name === 'GitLab'),
+    issue,
+  });
+}
+
+async function destinationOf({ git, store }: Repository, worktree: Worktree): Promise<Destination> {
+  const { site, pushSite, branch, base } = await sitesOf(git, worktree, store.worktrees);
+  if (base === null) {
+    const message = `${worktree.name} has no target for a pull request.`;
+    throw new SpinneyError('no-target', message, `Open one yourself: gh pr create --head ${branch}`);
+  }
+  if (!site) throw noForge();
+  return { site, branch, base, fork: pushSite && !isSameRepository(pushSite, site) ? pushSite : undefined };
+}
+
+/** For a branch that has just been pushed. Without a tool for its forge, it gives the page on which to open one. */
+export async function propose(
+  caller: Caller,
+  subject: Subject,
+  { title, body, message, draft = false }: Params<'push'>,
+  signal: AbortSignal,
+): Promise<Pick<PushResult, 'url' | 'opened' | 'number' | 'isNew'>> {
+  const { repository, env } = caller;
+  const { worktree } = subject;
+  const warn = (text: string): void => caller.notify({ level: 'warning', text });
+  let destination: Destination | undefined;
+  try {
+    destination = await destinationOf(repository, worktree);
+    const forge = await forgeFor(destination.site, { env, signal });
+    const drafted = await draftFor(repository, subject, forge, { message });
+    const text = { title: title ?? drafted.title, body: body ?? drafted.body };
+    const { number, url, isNew } = await forge.propose({ ...destination, ...text, isDraft: draft });
+    await updateWorktree(repository, worktree, { pullRequest: { number, url } });
+    if (!isNew && (title || body || draft)) warn('Its pull request was already open, and is left as it was.');
+    return { url, opened: true, number, isNew };
+  } catch (error) {
+    signal.throwIfAborted();
+    const { code, message: cause, hint, details } = reportOf(error);
+    const site = destination && (await publicSiteOf(destination.site, { env, signal }));
+    const link = (text = {}): string | null =>
+      destination && site ? pullRequestLink({ ...destination, site, ...text }) : null;
+    if (GIVES_LINK.includes(code)) {
+      // Any other forge has no tool to miss.
+      if (code !== 'no-forge' || !site) warn(`${cause} ${hint}`);
+      return { url: link({ title, body }), opened: false };
+    }
+    const advice = code === 'forge-refused' ? await adviceOnBase(repository, worktree, destination) : undefined;
+    throw new SpinneyError(
+      code === 'no-target' ? code : 'pr-failed',
+      `${worktree.branch} was pushed, but no pull request was opened. ${cause}`,
+      advice ?? (site ? `${hint.replace(/\.$/, '')}, or open it at ${link()}` : hint),
+      details,
+    );
+  }
+}
+
+/** A stacked session's pull request needs its parent's branch in the project itself. */
+async function adviceOnBase(
+  { git, store }: Repository,
+  { target }: Worktree,
+  destination?: Destination,
+): Promise<string | undefined> {
+  const parent = store.worktrees.find(({ branch }) => branch === target);
+  if (!parent) return undefined;
+  if (destination?.fork)
+    return `It is stacked on ${parent.name}, and a fork's branch cannot be a base. Push again once that is merged.`;
+  const isThere = parent.pushed || (await tipsOf(git, parent.branch)).remote;
+  return isThere ? undefined : `It is stacked on ${parent.name}, so push that first: spinney push ${parent.name} --pr`;
+}
