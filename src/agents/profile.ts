@@ -180,6 +180,8 @@ export interface Profile {
   find?(id: string, place: AgentPlace): Promise<Conversation | undefined>;
   /** Finds the conversations begun in a folder since a time, the latest first, when no hook has given even an id. */
   discover?(since: number, place: AgentPlace): AsyncGenerator<Conversation, void>;
+  /** The last conversation in a folder, for an agent that has no need of `discover`. */
+  latestIn?(place: AgentPlace): Promise<Conversation | undefined>;
   /** How a rewind reads and cuts its conversations. */
   transcripts?: Transcripts;
   metering?: Metering;

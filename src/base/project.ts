@@ -16,6 +16,9 @@ export interface Project {
   hasGit: boolean;
 }
 
+/** In git's folder for a linked worktree, it says that the worktree is ours. */
+export const WORKTREE_MARKER = 'spinney.json';
+
 /** Where worktrees go that must not lie inside the main checkout. */
 export function folderBeside({ root }: Pick<Project, 'root'>): string {
   return `${root}-worktrees`;

@@ -1,6 +1,6 @@
 import { Command, CommanderError, type OptionValues } from 'commander';
 import { upperFirst } from 'es-toolkit';
-import { type ErrorReport, errnoOf, reportOf, SpinneyError } from '../base/errors.ts';
+import { type ErrorReport, errnoOf, errorFrom, reportOf, SpinneyError } from '../base/errors.ts';
 import { VERSION } from '../base/install.ts';
 import { asksAboutCode } from '../protocol/describe-results.ts';
 import type { Arguments, CommandSpec } from './command.ts';
@@ -9,6 +9,7 @@ import { ui } from './commands/ui.ts';
 import { COMPLETE } from './completion/shells.ts';
 import { Invocation } from './invocation.ts';
 import { noteFailure, printError, printJson } from './output.ts';
+import { adviceOnAdopting } from './users-worktree.ts';
 
 /** Two swapped letters count as two. */
 const MAX_TYPOS = 2;
@@ -39,6 +40,8 @@ async function runSpec(spec: CommandSpec, folder: string, args: Arguments<Option
     return await spec.run(invocation, args);
   } catch (error) {
     const refusal = reportOf(error);
+    const advice = refusal.code === 'unknown-session' && (await adviceOnAdopting(invocation));
+    if (advice) throw errorFrom({ ...refusal, hint: `${advice} ${refusal.hint}` });
     if (invocation.json || !asksAboutCode(refusal) || !(await askForTrust(invocation, refusal))) throw error;
   } finally {
     invocation.close();

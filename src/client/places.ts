@@ -145,6 +145,7 @@ const RESULTS: { [M in Method]?: Translation<Results[M]> } = {
   startQueued: session,
   dev: session,
   fork: session,
+  adopt: session,
   rename: session,
   stop: session,
   resume: session,

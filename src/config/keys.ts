@@ -2,6 +2,8 @@
 export const DEFAULT_KEYS = {
   new: ['n'],
   newFrom: ['N'],
+  adopt: ['G'],
+  release: [],
   shell: ['c'],
   shellHere: ['t'],
   dev: ['D'],

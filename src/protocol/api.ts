@@ -1,6 +1,7 @@
 import * as z from 'zod';
 import type { ErrorReport } from '../base/errors.ts';
 import type { Install } from './connection/installs.ts';
+import { ADOPT_METHODS } from './methods/adopt.ts';
 import { AGENT_METHODS } from './methods/agents.ts';
 import { BACKLOG_METHODS } from './methods/backlog.ts';
 import { CHECKPOINT_METHODS } from './methods/checkpoints.ts';
@@ -63,6 +64,7 @@ export const PARAMS = {
   mayStopServer: method().returns<null>(),
   ...SESSION_METHODS,
   ...START_METHODS,
+  ...ADOPT_METHODS,
   ...BACKLOG_METHODS,
   ...AGENT_METHODS,
   ...PROJECT_METHODS,
@@ -93,6 +95,8 @@ export interface Overview {
   sessions: SessionInfo[];
   /** The ids of sessions whose git status has not been read yet. */
   pending: string[];
+  /** How many worktrees of the user's own could be adopted. */
+  adoptable?: number;
   /** Added by the client that reaches them. */
   hosts?: HostStatus[];
   /** The user's other projects, by name. Also added by the client. */

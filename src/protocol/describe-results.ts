@@ -161,6 +161,10 @@ export function describeDiscard(result: DiscardResult & Hosted, howToUndo = `"sp
   return [`Discarded ${fullName(result)}.`, note, undo && `${howToUndo} brings it back.`].filter(Boolean).join(' ');
 }
 
+export function describeRelease(result: { name: string; path: string; note: string | null } & Hosted): string {
+  return [`Released ${fullName(result)}. ${result.path} stays as it is.`, result.note].filter(Boolean).join(' ');
+}
+
 /** As in "↑2 ↓1 +48 −7", leaving out what is zero. */
 export function describeCounts({ ahead, behind, added, removed }: CheckoutStatus): string {
   const counts = { '↑': ahead, '↓': behind, '+': added, '−': removed };

@@ -17,6 +17,8 @@ interface Effect {
 export const SIDE_EFFECTS: { [M in Method]?: Effect } = {
   new: { noun: 'creation', isCancellable: true },
   fork: { noun: 'fork', isCancellable: true },
+  adopt: { noun: 'adoption' },
+  release: { noun: 'release' },
   editQueued: { noun: 'edit' },
   moveQueued: { noun: 'move' },
   startQueued: { noun: 'start', isCancellable: true },

@@ -36,6 +36,8 @@ export interface Opening {
   /** What to do first. */
   action?: ActionName;
   subfolder: string;
+  /** What to tell the user first. */
+  notice?: string;
 }
 
 function uiSettingsIn(settings: Settings, env: NodeJS.ProcessEnv): UiSettings {
@@ -86,7 +88,11 @@ export async function prepareUi(
   };
 }
 
-async function attach(client: Client, { focus, action, subfolder }: Opening, uiSettings: UiSettings): Promise<Ui> {
+async function attach(
+  client: Client,
+  { focus, action, subfolder, notice }: Opening,
+  uiSettings: UiSettings,
+): Promise<Ui> {
   const ui = new Ui(blankState(terminalSize(), uiSettings), client, subfolder);
   followHosts(ui);
   followClock(ui);
@@ -106,6 +112,7 @@ async function attach(client: Client, { focus, action, subfolder }: Opening, uiS
   followQueue(ui);
   followReplies(ui);
   followTaskDetails(ui);
+  if (notice) ui.say(notice);
   if (action) perform(ui, action);
   return ui;
 }

@@ -1,5 +1,5 @@
 import { readFile } from 'node:fs/promises';
-import { join, resolve } from 'node:path';
+import { basename, join, resolve } from 'node:path';
 import { parse } from 'jsonc-parser';
 import { isWithin } from '../../base/files.ts';
 import { KNOWN_AGENTS } from '../../base/known-agents.ts';
@@ -10,7 +10,7 @@ import { asText, listOption, notAsCommand, onlyOptions, takeOption } from '../ar
 import { claudeTranscripts } from '../cut/claude.ts';
 import { hookTable, MCP_SERVER, reporting, USUAL_DIALECT, USUAL_EVENTS } from '../hooks.ts';
 import { modelOption } from '../modes.ts';
-import { entriesOf, findFiles, readJsonc, refusal, type ToolInput, valueIn } from '../own-files.ts';
+import { entriesOf, findFiles, readJsonc, refusal, type ToolInput, transcriptsSince, valueIn } from '../own-files.ts';
 import type { AgentPlace, ConversationStart, LaunchContext, Profile, SettingsContext } from '../profile.ts';
 import { claudeMetering } from '../usage/claude.ts';
 import { withMod } from '../usage/claude-mod.ts';
@@ -258,6 +258,14 @@ export const claude: Profile = {
   async find(id, place) {
     const [transcript] = await findFiles(join(claudeHome(place), 'projects'), `*/${id}.jsonl`);
     return transcript ? { id, transcript } : undefined;
+  },
+  async latestIn(place) {
+    const folder = join(claudeHome(place), 'projects', place.cwd.replace(/[^a-zA-Z0-9]/g, '-'));
+    // Two folders may have one such name.
+    for await (const { transcript } of transcriptsSince(0, folder, '*.jsonl'))
+      for await (const { cwd } of entriesOf<{ cwd?: string }>(transcript))
+        if (cwd === place.cwd) return { id: basename(transcript, '.jsonl'), transcript };
+    return undefined;
   },
   transcripts: claudeTranscripts,
   metering: claudeMetering,

@@ -7,6 +7,7 @@ import type { Cause, CheckRun } from '../../protocol/methods/checks.ts';
 import { type CommandSpec, hostOption, type OnHost, option } from '../command.ts';
 import type { Invocation } from '../invocation.ts';
 import { noteFailure, printError, printJson, printLines, printProgress } from '../output.ts';
+import { adviceOnAdopting } from '../users-worktree.ts';
 
 type Refusals = Map<string, ErrorReport>;
 
@@ -20,6 +21,11 @@ function oneMachineOf(names: string[], chosen?: string): string | undefined {
 async function runCheck(invocation: Invocation, names: string[], host?: string): Promise<CheckRun> {
   if (!invocation.json) (await invocation.connect()).on('checkProgress', ({ step }) => printProgress(`${step}…`));
   return invocation.callUntilInterrupted('check', { sessions: names.length > 0 ? names : undefined }, { host });
+}
+
+async function sayAbout(invocation: Invocation): Promise<void> {
+  const advice = await adviceOnAdopting(invocation);
+  if (advice) printProgress(`This checks the work of all sessions. ${advice}`);
 }
 
 /** Waits for one that is under way. */
@@ -82,6 +88,7 @@ export const check: CommandSpec<{ last?: boolean; ask?: boolean; ahead?: 'on' | 
     const host = oneMachineOf(operands, options.host);
     const names = operands.map(bare);
     if (options.ahead) return setAhead(invocation, names, options.ahead === 'on', host);
+    if (!host && names.length === 0) await sayAbout(invocation);
     const run = await (options.last ? lastCheck : runCheck)(invocation, names, host);
     const only = options.last ? names[0] : undefined;
     const refusals: Refusals =

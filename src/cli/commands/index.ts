@@ -1,5 +1,6 @@
 import type { CommandSpec } from '../command.ts';
 import { activity } from './activity.ts';
+import { adopt } from './adopt.ts';
 import { answer } from './answer.ts';
 import { capture } from './capture.ts';
 import { check } from './check.ts';
@@ -28,6 +29,7 @@ import { path } from './path.ts';
 import { push } from './push.ts';
 import { queue } from './queue.ts';
 import { race } from './race.ts';
+import { release } from './release.ts';
 import { rename } from './rename.ts';
 import { reorder } from './reorder.ts';
 import { restore } from './restore.ts';
@@ -49,6 +51,7 @@ import { wait } from './wait.ts';
 /** Under their headings in `--help`. */
 export const COMMAND_GROUPS: Record<string, CommandSpec[]> = {
   Sessions: [newCommand, ls, inbox, answer, path, open, dev, send, capture, wait, activity, fork, stop, resume, rename],
+  'Your own worktrees': [adopt, release],
   Backlog: [start, edit, reorder],
   Checkpoints: [checkpoints, checkpoint, rewind, restore],
   Tasks: [run, swarm, race, collect, mcp],

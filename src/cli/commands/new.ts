@@ -7,6 +7,7 @@ import type { SessionInfo } from '../../protocol/sessions.ts';
 import { type Arguments, type CommandSpec, hostOption, type OnHost, option, parseWholeNumber } from '../command.ts';
 import type { Invocation } from '../invocation.ts';
 import { printProgress, printWarning } from '../output.ts';
+import { prepareStart } from '../users-worktree.ts';
 
 export interface SessionOptions extends OnHost {
   agent?: string;
@@ -117,6 +118,8 @@ export const newCommand: CommandSpec<SessionOptions & { queue?: boolean; after?:
     const { queue, after } = args.options;
     const given = { ...(await sessionParams(invocation, args.operands[0], args)), queue, after };
     const params = await withIssue(invocation, given, args.options);
+    const isSettled = [params.in, after, params.branch, params.pr, params.withChanges].some(Boolean);
+    params.from = await prepareStart(invocation, { ...params, host: args.options.host, isSettled });
     const session = await invocation.callUntilInterrupted('new', params, { host: args.options.host });
     invocation.report(session, describeStart(session));
   },

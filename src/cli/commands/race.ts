@@ -7,6 +7,7 @@ import { type CommandSpec, hostOption, type OnHost, option, parseCount, parseTim
 import type { Invocation } from '../invocation.ts';
 import { noteFailure, printProgress } from '../output.ts';
 import { reportFailures, stoppable, taskTable, withProgress } from '../tasks.ts';
+import { prepareStart } from '../users-worktree.ts';
 import { prepareToOpen } from './ui.ts';
 
 /** With one agent or none named. Otherwise each runs once. */
@@ -40,7 +41,8 @@ export const race: CommandSpec<Options> = {
     option('--ui', 'open the comparison in the UI afterwards').conflicts('json'),
     hostOption('run them on that host'),
   ],
-  async run(invocation, { options: { prompt, agent: agents = [], model, n, name, from, timeout, check, ui, host } }) {
+  async run(invocation, { options }) {
+    const { prompt, agent: agents = [], model, n, name, timeout, check, ui, host } = options;
     const count = n ?? (agents.length > 1 ? agents.length : DEFAULT_COUNT);
     if (prompt.trim() === '') throw new SpinneyError('usage', 'The prompt is empty.', 'Say what each is to do.');
     if (count < agents.length) {
@@ -49,8 +51,10 @@ export const race: CommandSpec<Options> = {
     }
     const openUi = ui ? await prepareToOpen(invocation) : undefined;
     const { subfolder } = await invocation.locate();
+    const place = host ?? hostOf(name ?? '');
+    const from = await prepareStart(invocation, { host: place, from: options.from });
     const params = { prompt, agents, model, count, name, from, subfolder, timeoutSeconds: timeout, noCheck: !check };
-    const best = await runRace(invocation, host ?? hostOf(name ?? ''), params);
+    const best = await runRace(invocation, place, params);
     if (best) await openUi?.({ focus: best, action: 'race' });
   },
 };

@@ -17,6 +17,7 @@ import { type CommandSpec, hostOption, type OnHost, option, parseCount } from '.
 import type { Invocation } from '../invocation.ts';
 import { noteFailure, printJson, printLines, printProgress } from '../output.ts';
 import { reportFailures, type Stoppable, stoppable, taskTable, withProgress } from '../tasks.ts';
+import { NAMES_HEAD, prepareStart, refuseMainCheckout, sayNotHere, usersWorktree } from '../users-worktree.ts';
 import { progressPrinter, splitLandings } from './merge.ts';
 
 const UNREADABLE: Record<string, string> = {
@@ -73,12 +74,24 @@ export const swarm: CommandSpec<Options> = {
     const params = { file: file === '-' ? 'stdin' : file, path, source, jobs, merge, fresh };
     const client = await invocation.connect();
     const placed = await placeSwarm(client, params, host);
+    if (!check && (await usersWorktree(invocation))) await prepareTasks(invocation, client, placed);
     if (!check) return runSwarm(invocation, client, placed, params);
     const checked = await checkShares(client, placed);
     const plan = placed.plan ?? checked.flatMap((share) => share.plan);
     invocation.report({ plan }, `${params.file} is in order: ${plural(plan.length, 'task')}.`);
   },
 };
+
+/** For a swarm that is started in one of the user's own worktrees. */
+async function prepareTasks(invocation: Invocation, client: Client, placed: Placed): Promise<void> {
+  const plan = placed.plan ?? (await checkShares(client, placed)).flatMap((share) => share.plan);
+  const local = plan.filter(({ host }) => !host);
+  const plain = local.find((task) => task.plain);
+  if (plain) await refuseMainCheckout(invocation, `The task ${plain.name}`);
+  const fromHead = local.find(({ from }) => from && NAMES_HEAD.test(from));
+  if (fromHead) await sayNotHere(invocation, (root) => `${fromHead.name} starts from the HEAD of ${root}.`);
+  await prepareStart(invocation, { isSettled: local.every(({ from }) => from) });
+}
 
 async function stopSwarms(invocation: Invocation, file?: string, host?: string): Promise<void> {
   const path = file && (await pathOf(file));

@@ -1,5 +1,6 @@
 import { shortId } from '../../base/text.ts';
 import { type CommandSpec, hostOption, type OnHost, option } from '../command.ts';
+import { revisionHere, sayNotHere } from '../users-worktree.ts';
 
 export const trust: CommandSpec<OnHost & { from?: string }> = {
   usage: 'trust',
@@ -7,7 +8,10 @@ export const trust: CommandSpec<OnHost & { from?: string }> = {
   example: 'spinney trust',
   options: [option('--from <ref>', 'approve this branch in advance'), hostOption()],
   async run(invocation, { options: { host, from } }) {
-    const result = await invocation.call('trust', { from }, { host });
+    if (!host)
+      await sayNotHere(invocation, (root) => `This is for the whole project, and the project.json in ${root}.`);
+    const revision = from && !host ? await revisionHere(invocation, from) : from;
+    const result = await invocation.call('trust', { from: revision }, { host });
     invocation.report(
       result,
       "Approved this clone's install scripts.",

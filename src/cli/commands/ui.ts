@@ -1,9 +1,11 @@
+import { basename } from 'node:path';
 import { Option } from 'commander';
 import { SpinneyError } from '../../base/errors.ts';
 import type { Opening } from '../../tui/run.ts';
 import type { CommandSpec } from '../command.ts';
 import type { Invocation } from '../invocation.ts';
 import { printProgress } from '../output.ts';
+import { prepareStart, usersWorktree } from '../users-worktree.ts';
 import { type SessionOptions, sessionOptions, sessionParams, withIssue } from './new.ts';
 
 /** Checks that the UI can run here, before anything is started for it. */
@@ -32,6 +34,13 @@ async function allowForNoProject(invocation: Invocation): Promise<void> {
   if ((await readKnownProjects(process.env)).length > 0) invocation.moveTo(noProject(process.env));
 }
 
+async function describeScope(invocation: Invocation): Promise<string | undefined> {
+  const here = await usersWorktree(invocation);
+  return here && !here.session
+    ? `This is the whole project, and not just the worktree ${basename(here.path)}.`
+    : undefined;
+}
+
 /** Commander would store it together with `--no-worktree`. */
 class OpenOption extends Option {
   override attributeName(): string {
@@ -57,7 +66,8 @@ export const ui: CommandSpec<SessionOptions & { open?: string | true }> = {
       throw new SpinneyError('usage', 'Those options describe a new session.', 'Add -w, or use: spinney new');
     const openUi = await prepareToOpen(invocation);
     const wanted = await withIssue(invocation, { ...params, reopen: true }, args.options);
+    params.from = await prepareStart(invocation, { ...params, host, isSettled: true });
     const focus = open ? (await invocation.call('new', wanted, { host })).id : undefined;
-    await openUi({ focus });
+    await openUi({ focus, notice: await describeScope(invocation) });
   },
 };

@@ -76,7 +76,7 @@ async function runConnected(folder: string, tool: Tool, input: Input, cancelled:
     const client = await Promise.race([connecting, givenUp]);
     cancelled.throwIfAborted();
     client.on('notice', printNotice).on('notice', ({ text }) => notices.push(text));
-    const replying = tool.run(client, input).then(
+    const replying = tool.run(client, input, invocation).then(
       (reply): CallToolResult => ({
         content: [{ type: 'text', text: clipped([reply, ...notices].join('\n'), MAX_REPLY_CHARS) }],
       }),

@@ -2,6 +2,7 @@ import type { ToolAnnotations } from '@modelcontextprotocol/sdk/types.js';
 import * as z from 'zod';
 import { plural } from '../../base/text.ts';
 import type { Client } from '../../client/client.ts';
+import type { Invocation } from '../invocation.ts';
 
 /** Clients commonly give up on a call after a minute. */
 export const TIMEOUT_SECONDS = 50;
@@ -20,7 +21,7 @@ export interface Tool<Input extends z.ZodObject = z.ZodObject> {
   input: Input;
   annotations: ToolAnnotations;
   /** Returns the text of its reply. */
-  run(client: Client, input: z.infer<Input>): Promise<string>;
+  run(client: Client, input: z.infer<Input>, invocation: Invocation): Promise<string>;
 }
 
 /** Gives `run` the type of its own input. */

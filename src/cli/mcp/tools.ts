@@ -6,6 +6,7 @@ import { describeDiscard, describeMerge } from '../../protocol/describe-results.
 import type { FileChange } from '../../protocol/methods/review.ts';
 import { hasFinished, type Progress, type SessionInfo } from '../../protocol/sessions.ts';
 import { describeStart } from '../commands/new.ts';
+import { refuseMainCheckout, remarkOnStart } from '../users-worktree.ts';
 import { firstThatFit, lastThatFit, MAX_BODY_CHARS, sessionName, TIMEOUT_SECONDS, tool } from './tool.ts';
 
 const READ_ONLY = { readOnlyHint: true, openWorldHint: false };
@@ -167,7 +168,7 @@ const spawn = tool({
     after: sessionName.optional().describe("Queue it to start from another child's work, once that has finished."),
   }),
   annotations: { destructiveHint: false },
-  async run(client, { prompt, command, agent, model, plan, name, isolation, queue, after }) {
+  async run(client, { prompt, command, agent, model, plan, name, isolation, queue, after }, invocation) {
     if (command ? (prompt ?? agent) !== undefined : !prompt) {
       const hint = 'Give "prompt", and "agent" if you like, or else "command" alone.';
       throw new SpinneyError('usage', 'A child runs either an agent with a prompt or a command.', hint);
@@ -176,11 +177,13 @@ const spawn = tool({
       throw new SpinneyError('usage', 'A queued child has a worktree of its own.', 'Leave out "isolation".');
     const caller = process.env.SPINNEY_SESSION_ID;
     const place = isolation === 'worktree' ? {} : caller ? { in: caller } : { plain: true };
+    if (!caller && isolation === 'none') await refuseMainCheckout(invocation, 'The child');
+    const remark = caller || after ? undefined : await remarkOnStart(invocation, client);
     const program = command ? { command: ['/bin/sh', '-c', command] } : { agent, prompt };
     const session = await client.call('new', { name, model, plan, ...program, ...place, asChild: true, queue, after });
     const isBareShell = !command && session.agent === 'shell';
     const next = isBareShell ? 'It is a shell, not an agent, so nothing will act on the prompt.' : 'Call wait next.';
-    return `${describeStart(session)}\n${next}`;
+    return [describeStart(session), remark, next].filter(Boolean).join('\n');
   },
 });
 

@@ -1,7 +1,16 @@
 import { isWithin } from '../../base/files.ts';
+import { KNOWN_AGENTS } from '../../base/known-agents.ts';
 import { birthOf, EDITOR_MARK, HAS_PROC } from './process.ts';
 import { type Process, processTable, withDescendants } from './process-table.ts';
-import { isAutomated, isEditorOrMultiplexer, isShared, programName, type Spared } from './users-programs.ts';
+import {
+  isAutomated,
+  isEditorOrMultiplexer,
+  isGraphicalEditor,
+  isShared,
+  isTerminalEditor,
+  programName,
+  type Spared,
+} from './users-programs.ts';
 
 /** A program that we started, which leads a Unix session. */
 interface Leader {
@@ -25,6 +34,20 @@ interface Ownership {
   /** Those that we may end. */
   ours: number[];
   spared: Spared[];
+}
+
+/** The editors and agents that work in a worktree, and that no session started. */
+export async function usersProgramsIn(folder: string): Promise<Spared[]> {
+  const table = processTable(HAS_PROC);
+  const everyone = (await table.list()).map(({ pid }) => pid);
+  const folders = await table.folders(everyone);
+  const here = everyone.filter((pid) => isWithin(folders.get(pid)?.normalize() ?? '', folder.normalize()));
+  if (here.length === 0) return [];
+  const [args, ours] = await Promise.all([table.arguments(here), table.carrying(`SPINNEY_WORKTREE=${folder}`, here)]);
+  return here
+    .filter((pid) => !ours.includes(pid))
+    .map((pid) => ({ pid, name: programName(args.get(pid)?.join(' ') ?? ''), needsFolder: true }))
+    .filter(({ name }) => isTerminalEditor(name) || isGraphicalEditor(name) || Object.hasOwn(KNOWN_AGENTS, name));
 }
 
 /** An id is not reused while it still names a Unix session, so a different process under it means that ours is over. */

@@ -48,6 +48,18 @@ export async function ownConversation(
   return latest ?? locate(profile, conversation, place);
 }
 
+/** The last one that the user had with an agent in a folder, before that was a session's. */
+export async function conversationLeftIn(
+  { profile, runsAsTyped }: ResolvedAgent,
+  place: AgentPlace,
+): Promise<Conversation | undefined> {
+  if (runsAsTyped) return undefined;
+  const latest = async (): Promise<Conversation | undefined> =>
+    profile.latestIn ? profile.latestIn(place) : (await profile.discover?.(0, place).next())?.value || undefined;
+  // Its files may be of a kind that we do not know.
+  return ifOnDisk(await latest().catch(() => undefined));
+}
+
 export async function chooseBeginning(
   record: SessionRecord,
   place: AgentPlace,

@@ -2,6 +2,7 @@ import { SpinneyError } from '../../base/errors.ts';
 import { PARAMS, type Params, type ProjectMethod } from '../../protocol/api.ts';
 import type { Call } from '../../protocol/connection/wire.ts';
 import { SIDE_EFFECTS } from '../../protocol/side-effects.ts';
+import * as adopt from '../adopt/methods.ts';
 import * as agents from '../agents/methods.ts';
 import { prompt, send } from '../agents/prompt.ts';
 import * as ahead from '../ahead/methods.ts';
@@ -39,6 +40,7 @@ import { absentRequest } from './request.ts';
 /** Keys and commands alike come down to these. The compiler holds it to the protocol's list. */
 const METHODS: { [M in Exclude<ProjectMethod, 'hello'>]: Handler<M> } = {
   // Each of these files exports methods and nothing else.
+  ...adopt,
   ...agentMessage,
   ...agents,
   ...ahead,

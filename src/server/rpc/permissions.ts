@@ -142,6 +142,8 @@ const RULES: { [M in Method]?: (scope: Scope, params: Params<M>) => Needs } = {
   setCheckAhead: () => [['trust', 'choose whether checks run unasked']],
   trust: () => [['trust', "approve other people's programs"]],
   fork: () => [['steer', 'fork a session']],
+  adopt: () => [['steer', "adopt the user's worktree"]],
+  release: steering('release'),
   undo: () => [
     ['steer', 'undo'],
     ['merge', 'undo'],

@@ -2,7 +2,7 @@ import { reportOf } from '../../base/errors.ts';
 import { Queue } from '../../base/queue.ts';
 import { DEFAULTS } from '../../config/settings.ts';
 import { endProcessTree } from '../../os/processes/end-processes.ts';
-import { type Strays, sortByOwner } from '../../os/processes/ownership.ts';
+import { type Strays, sortByOwner, usersProgramsIn } from '../../os/processes/ownership.ts';
 import { describeSpared, listPrograms, type Spared } from '../../os/processes/users-programs.ts';
 import { hasWork, summariseWork } from '../../protocol/sessions.ts';
 import { type Occasion, type RemovalOutcome, removeWorktree, workAtStake } from '../../worktree/remove/remove.ts';
@@ -124,6 +124,7 @@ export class Lifecycle {
     const leaders = this.sessions.inWorktree(worktree.id).flatMap(({ record }) => record.leader ?? []);
     const { ours, spared } = await sortByOwner({ leaders, strays: await this.straysIn(worktree) });
     const users = spared.filter(({ needsFolder }) => needsFolder);
+    if (worktree.adopted) users.push(...(await usersProgramsIn(worktree.path)));
     const reasonToKeep = users.length > 0 ? `it is open in ${listPrograms(users)}` : undefined;
     return { reasonToKeep, isInUse: ours.length > 0 };
   }
@@ -195,6 +196,7 @@ export class Lifecycle {
         if (session.record.name !== worktree.name) await this.closePane(session, code);
         return;
       }
+      if (worktree.adopted) return;
       const own = lessWhatWasGiven(worktree, session);
       const outcome = await this.remove(held, own, { cause: 'exit' }, code);
       if (!outcome.removed) this.log.info(`kept ${worktree.name}: ${outcome.reason}`);

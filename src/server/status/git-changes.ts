@@ -10,3 +10,8 @@ export function concerns(path: string, branches: string[], worktree?: Pick<Workt
   const places = [...own, ...branches.map(branchRef), ...OF_ALL_CHECKOUTS];
   return places.some((place) => isWithin(path, place) || isWithin(place, path));
 }
+
+/** Whether a change at this path in the git folder can mean that a worktree has come, gone or changed hands. */
+export function changesWorktreeList(path: string): boolean {
+  return /^worktrees(\/[^/]+(\/(gitdir|HEAD|locked|spinney\.json))?)?$/.test(path);
+}

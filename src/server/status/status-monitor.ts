@@ -3,10 +3,12 @@ import { basename } from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
 import { Queue } from '../../base/queue.ts';
 import { Timers } from '../../base/timers.ts';
+import { loadSettings } from '../../config/settings.ts';
 import { currentBranch } from '../../git/refs.ts';
 import type { ShellPool } from '../../git/shell-pool.ts';
 import type { Overview } from '../../protocol/api.ts';
 import { type CheckoutStatus, type Conflicts, type SessionInfo, summariseTask } from '../../protocol/sessions.ts';
+import { findAdoptable } from '../../worktree/adopt/find.ts';
 import { Forecaster, type WorktreeForecast } from '../../worktree/forecast/forecaster.ts';
 import type { Repository } from '../../worktree/repository.ts';
 import { StatusReader, UNKNOWN_STATUS } from '../../worktree/status/status.ts';
@@ -20,7 +22,7 @@ import type { Terminals } from '../panes/terminals.ts';
 import { nameFor } from '../sessions/names.ts';
 import type { Session } from '../sessions/session.ts';
 import type { Sessions } from '../sessions/sessions.ts';
-import { concerns } from './git-changes.ts';
+import { changesWorktreeList, concerns } from './git-changes.ts';
 import { Throttle } from './throttle.ts';
 
 /** Ten agents are always editing something. Even so, and after a slow round, a conflict must show within seconds. */
@@ -44,6 +46,7 @@ interface Tracked {
 /** Keeps each checkout's status and conflicts current while someone is looking, and does nothing at all otherwise. */
 export class StatusMonitor extends EventEmitter<{ change: [] }> {
   private mainBranch: string | null = null;
+  private adoptable = 0;
   /** By worktree id; null is the main checkout. */
   private readonly tracked = new Map<string | null, Tracked>();
   private readonly reads = new Queue();
@@ -52,6 +55,7 @@ export class StatusMonitor extends EventEmitter<{ change: [] }> {
   private outlooks: WorktreeForecast[] = [];
   /** In a queue of its own, so that trial merges never hold up a status. */
   private readonly lookAhead = new Throttle(new Queue(), () => this.updateOutlooks(), FORECAST_PACE);
+  private readonly recount = new Throttle(new Queue(), () => this.countAdoptable());
   private readonly repository: Repository;
   private readonly shellPool: ShellPool;
   private readonly timers = new Timers();
@@ -88,7 +92,12 @@ export class StatusMonitor extends EventEmitter<{ change: [] }> {
     });
     // A task whose worktree is being made has its row already.
     sessions.push(...queuedRows(this.sessions).filter(({ id }) => !pending.includes(id)));
-    return { project: { root, name: basename(root), branch: this.mainBranch, hasGit }, sessions, pending };
+    return {
+      project: { root, name: basename(root), branch: this.mainBranch, hasGit },
+      sessions,
+      pending,
+      adoptable: this.adoptable,
+    };
   }
 
   /** A session as clients see it. */
@@ -260,6 +269,7 @@ export class StatusMonitor extends EventEmitter<{ change: [] }> {
   private gitChanged(paths: string[]): void {
     if (paths.length === 0 || paths.some((path) => path === 'HEAD' || path.startsWith('reftable')))
       void this.readMainBranch();
+    if (paths.length === 0 || paths.some(changesWorktreeList)) this.recount.request();
     for (const entry of this.tracked.values()) {
       const { worktree, status } = entry;
       const branches = [status?.branch, worktree?.branch, worktree?.target].filter((name) => typeof name === 'string');
@@ -267,6 +277,15 @@ export class StatusMonitor extends EventEmitter<{ change: [] }> {
       entry.refsChanged = true;
       entry.refresh.request();
     }
+  }
+
+  private async countAdoptable(): Promise<void> {
+    const target = async (): Promise<string | undefined> =>
+      (await loadSettings(this.repository.project, process.env)).target;
+    const { length } = await findAdoptable(this.repository, target).catch(() => []);
+    if (length === this.adoptable) return;
+    this.adoptable = length;
+    this.emit('change');
   }
 
   private async readMainBranch(): Promise<void> {

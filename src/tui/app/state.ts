@@ -158,13 +158,14 @@ function nextInBacklog(state: UiState, exists: (id: string) => boolean): string 
 
 /** When the focused session goes, focus passes to the one that it was beside, or that takes its place. */
 export function withOverview(state: UiState, overview: Overview): Partial<UiState> {
-  const { project, pending, hosts, projects } = overview;
+  const { project, pending, adoptable, hosts, projects } = overview;
   const sessions = withBacklogsLast(overview.sessions);
   const exists = (session?: string | null): boolean => sessions.some(({ id }) => id === session);
   const changes = {
     project,
     sessions,
     pending,
+    adoptable,
     hosts,
     projects,
     numbers: withNumbers(state.numbers, overview),

@@ -9,7 +9,7 @@ import { keyHintIn } from '../input/keymap.ts';
 import { ownerOf } from '../layout/screen.ts';
 import { BLANK, type Line } from './line.ts';
 import { hasFilter, listedSessions } from './list.ts';
-import { headingOf, overflowLine, totalLines, unreachedLines } from './notices.ts';
+import { adoptableLines, headingOf, overflowLine, totalLines, unreachedLines } from './notices.ts';
 import { linesOf, type Row, type RowForm, splitLine } from './session-row.ts';
 
 /** One for the focus bar, and one before the tiles. */
@@ -176,7 +176,9 @@ export function layOutSidebar(state: UiState, size: Size, now = Date.now()): Sid
     const count = least + Math.floor((rows - fitting.lines.length) / folded.headings.size);
     const { lines } =
       listed.length < all.length ? listingIn(form, foldBacklogs(all, count, state.focus)).from(0, rows) : fitting;
-    const foot = lines.length + totals.full.length < room ? totals.full : totals.brief;
+    const total = lines.length + totals.full.length < room ? totals.full : totals.brief;
+    // It never takes a line from a session.
+    const foot = lines.length + total.length + 1 < room ? [...adoptableLines(state, columns), ...total] : total;
     return { lines: [...filled(lines, room - foot.length), ...unreached, ...foot], above: 0, below: 0 };
   }
   const { lines, ...out } = scrolled(state, listed, listingIn(TIGHTEST), room - totals.brief.length - 1);

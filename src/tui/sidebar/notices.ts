@@ -1,5 +1,6 @@
 // The sidebar's lines that are about no one session.
 import { groupBy, maxBy } from 'es-toolkit';
+import { plural } from '../../base/text.ts';
 import { qualify } from '../../protocol/host-names.ts';
 import type { SessionInfo } from '../../protocol/sessions.ts';
 import { describeCost, describeQuota, describeTokens, type Quota, totalUsage } from '../../protocol/usage.ts';
@@ -40,6 +41,14 @@ export function unreachedLines({ hosts = [], projects = [] }: UiState, columns: 
   });
   const more: Line = { left: [[`  and ${all.length - shown.length} more out of reach`, DIM]] };
   return shown === all ? lines : [...lines, more];
+}
+
+/** The offer of the user's own worktrees. */
+export function adoptableLines({ adoptable, keymap, prefixKeys }: UiState, columns: number): Line[] {
+  if (!adoptable) return [];
+  const key = keymap.keys.adopt?.[0];
+  const left: Word[] = [[fit(`${plural(adoptable, 'worktree')} to adopt`, columns), DIM]];
+  return [{ left, right: within(key ? [[`${prefixKeys[0]} ${key}`, DIM]] : [], columns + 1 - columnsFor(left)) }];
 }
 
 const quotaWord = (quota: Quota): Word => [describeQuota(quota), fullnessStyle(quota.usedPercent)];

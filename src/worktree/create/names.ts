@@ -18,6 +18,13 @@ export function requireValidName(name: string): void {
   throw new SpinneyError('bad-name', `"${name}" cannot name a session.`, hint);
 }
 
+/** The nearest to a folder's name that a session can have. */
+export function nameForFolder(folder: string): string {
+  const plain = folder.replace(/[^\p{L}\p{M}\p{N}._-]+|\.{2,}|\.(?=lock)/gu, '-').replace(/^[^\p{L}\p{N}]+/u, '');
+  const name = plain.slice(0, MAX_NAME_LENGTH).replace(/[.\ud800-\udbff-]+$/, '');
+  return name === '' || name === 'HEAD' ? 'adopted' : name;
+}
+
 /** `stem`, then `stem-2`, `stem-3` and so on. */
 export function* numbered(stem: string): Generator<string, never> {
   yield stem;

@@ -6,6 +6,7 @@ import type { Project } from '../../base/project.ts';
 import { abridged, plural } from '../../base/text.ts';
 import type { Git } from '../../git/git.ts';
 import { requireNewEnough } from '../../git/git.ts';
+import { findAdoptable } from '../adopt/find.ts';
 import type { WorktreeDirSettings } from '../create/placement.ts';
 import { chooseWorktreeDir } from '../create/placement.ts';
 import { placeInCheckout } from '../project/init.ts';
@@ -23,13 +24,22 @@ export interface Finding {
 }
 
 /** Changes nothing, and runs git in the main checkout only. */
-export async function diagnose(repository: Repository, settings: WorktreeDirSettings): Promise<Finding[]> {
+export async function diagnose(
+  repository: Repository,
+  settings: WorktreeDirSettings & { target?: string },
+): Promise<Finding[]> {
   const worktrees = await checkWorktrees(repository);
   if (!repository.project.hasGit) return worktrees;
   const version = await checkGitVersion(repository.git);
   const hooks = version.level === 'ok' ? [await checkGitHooks(repository)] : [];
   const { folder } = await chooseWorktreeDir(repository.project, settings);
-  return [version, ...worktrees, ...hooks, ...(await checkClashes(repository.project, folder))];
+  return [
+    version,
+    ...worktrees,
+    ...(await mentionAdoptable(repository, settings.target)),
+    ...hooks,
+    ...(await checkClashes(repository.project, folder)),
+  ];
 }
 
 function passed(check: string, message: string): Finding {
@@ -54,6 +64,13 @@ async function checkWorktrees({ project, store: { worktrees } }: Repository): Pr
   const findings = errors.flatMap((error) => (error ? failed('worktrees', error) : []));
   if (findings.length > 0) return findings;
   return [passed('worktrees', `${plural(worktrees.length, 'worktree')}, none broken.`)];
+}
+
+async function mentionAdoptable(repository: Repository, target?: string): Promise<Finding[]> {
+  const paths = (await findAdoptable(repository, async () => target).catch(() => [])).map(({ path }) => path);
+  if (paths.length === 0) return [];
+  const message = `"spinney adopt PATH" can make a session of ${abridged(paths, MAX_NAMES).join(', ')}.`;
+  return [passed('other-worktrees', message)];
 }
 
 async function checkClashes(project: Project, worktreeDir: string): Promise<Finding[]> {

@@ -14,6 +14,8 @@ export interface Location {
   project: Project;
   /** Where the folder lies within its checkout; empty at the top. */
   subfolder: string;
+  /** That checkout and git's folder for it, if it is a linked worktree. */
+  linked?: { path: string; admin: string };
 }
 
 /** Finds the project around a folder, which may be a subfolder, a linked worktree, a submodule or a bare repository. */
@@ -32,7 +34,8 @@ export async function locateProject(folder: string, env: NodeJS.ProcessEnv): Pro
   const checkout = gitDir === common && top ? { root: top, bare: false } : await mainCheckoutOf(git, commonDir);
   const root = await realpath(checkout.root);
   const project = { ...checkout, root, commonDir, hasGit: true, stateDir: join(commonDir, 'spinney') };
-  return { project, subfolder: withoutSlash(prefix) };
+  const linked = gitDir && top && gitDir !== common ? { path: top, admin: gitDir } : undefined;
+  return { project, subfolder: withoutSlash(prefix), linked };
 }
 
 async function mainCheckoutOf(git: Git, commonDir: string): Promise<Pick<Project, 'root' | 'bare'>> {

@@ -3,19 +3,16 @@ import { basename, dirname, join, resolve } from 'node:path';
 import writeFileAtomic from 'write-file-atomic';
 import { SpinneyError } from '../../base/errors.ts';
 import { exists, isWithin, listIfPresent, orAbsent, readIfPresent, statIfPresent } from '../../base/files.ts';
-import type { Project } from '../../base/project.ts';
+import { type Project, WORKTREE_MARKER } from '../../base/project.ts';
 import { parseOrNothing, setAside } from '../../base/state-file.ts';
 import type { Git } from '../../git/git.ts';
 import { withCopyOfIndex } from '../../git/index-file.ts';
-import { unfinishedIn } from '../../git/refs.ts';
+import { SCRATCH_LOCK, unfinishedIn } from '../../git/refs.ts';
 import { asOnDisk } from '../../os/path-spelling.ts';
 import type { Repository } from '../repository.ts';
 import { isNonGit, type Worktree, worktreeRecord } from './records.ts';
 
 // Git keeps an administrative folder for each linked worktree, with its HEAD, its index and its lock.
-
-/** In that folder, it says that the worktree is ours. */
-const MARKER = 'spinney.json';
 
 export function adminsFolder(project: Project): string {
   return join(project.commonDir, 'worktrees');
@@ -53,7 +50,7 @@ export async function foreignAdminOf(project: Project, checkout: string): Promis
 export async function writeMarker(project: Project, worktree: Worktree): Promise<void> {
   // Atomic, since a reader who saw half of it would take the worktree for broken. Our record is the durable copy.
   const text = JSON.stringify({ version: 1, worktree });
-  await writeFileAtomic(join(adminDir(project, worktree), MARKER), text, { fsync: false });
+  await writeFileAtomic(join(adminDir(project, worktree), WORKTREE_MARKER), text, { fsync: false });
 }
 
 /** Changes our record of a worktree, and the marker from which a lost record is rebuilt. */
@@ -66,16 +63,20 @@ export async function updateWorktree(
   if (await hasOurAdmin(project, worktree)) await writeMarker(project, worktree);
 }
 
+export function hasMarker(admin: string): Promise<boolean> {
+  return exists(join(admin, WORKTREE_MARKER));
+}
+
 export async function readMarker(admin: string): Promise<Worktree | undefined> {
-  const text = await readIfPresent(join(admin, MARKER));
+  const text = await readIfPresent(join(admin, WORKTREE_MARKER));
   return worktreeRecord.safeParse(parseOrNothing<{ worktree?: unknown }>(text ?? '')?.worktree).data;
 }
 
 /** Our record says what a damaged marker did. One that is missing or another's means that the worktree is not ours. */
 export async function renewMarker(project: Project, worktree: Worktree): Promise<void> {
   const admin = adminDir(project, worktree);
-  if ((await readMarker(admin)) || !(await exists(join(admin, MARKER)))) return;
-  await setAside(join(admin, MARKER), true);
+  if ((await readMarker(admin)) || !(await exists(join(admin, WORKTREE_MARKER)))) return;
+  await setAside(join(admin, WORKTREE_MARKER), true);
   await writeMarker(project, worktree);
 }
 
@@ -118,7 +119,7 @@ export async function markHalfMade(project: Project, planned: Worktree): Promise
 export async function releaseAdmin(project: Project, worktree: Worktree): Promise<void> {
   if (!(await hasOurAdmin(project, worktree))) return;
   await setLocked(project, worktree, false);
-  await rm(join(adminDir(project, worktree), MARKER));
+  await rm(join(adminDir(project, worktree), WORKTREE_MARKER));
 }
 
 /** Runs git in a worktree against a copy of its index, so that the agent's own is never locked or changed. */
@@ -130,8 +131,14 @@ export function withIndexCopy<T>(
   return withCopyOfIndex(project, git.at(worktree.path), join(adminDir(project, worktree), 'index'), use);
 }
 
+const SESSION_LOCK = 'A Spinney session is running here';
+
 export function lockReason({ id }: Worktree): string {
-  return `A Spinney session is running here (${id})`;
+  return `${SESSION_LOCK} (${id})`;
+}
+
+export function isOurLock(reason: string): boolean {
+  return reason.startsWith(SESSION_LOCK) || reason.startsWith(SCRATCH_LOCK);
 }
 
 export async function lockOn(project: Project, worktree: Worktree): Promise<'ours' | 'foreign' | undefined> {

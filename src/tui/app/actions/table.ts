@@ -3,6 +3,7 @@ import { drop, goToBacklog, moveBy, startNow } from '../../backlog/actions.ts';
 import { editTask } from '../../backlog/edit.tsx';
 import { openTask } from '../../backlog/page.tsx';
 import { enterCopyMode, pasteCopied } from '../../copy/actions.ts';
+import { chooseToAdopt, release } from '../../dialogs/adopt.tsx';
 import { discard, discardMarked } from '../../dialogs/discard.tsx';
 import { merge, openQueue } from '../../dialogs/merge.tsx';
 import { newQueued, newSession, newSessionFrom } from '../../dialogs/new-session/dialog.tsx';
@@ -35,6 +36,8 @@ import { toggleWhenReady } from './when-ready.ts';
 const SESSIONS = {
   new: { description: 'new session in its own worktree', run: (ui) => newSession(ui) },
   newFrom: { description: 'new session from a branch that you pick', run: newSessionFrom },
+  adopt: { description: 'adopt a worktree that you already have', run: chooseToAdopt },
+  release: { description: 'let go of an adopted one; its folder stays', run: onOwner(release) },
   shell: { description: 'shell in the main checkout', run: shell },
   shellHere: { description: 'shell beside it, in its worktree', run: onOwner(shellBeside) },
   dev: { description: 'run its dev server beside it', run: onOwner(devServer) },

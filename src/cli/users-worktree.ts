@@ -1,0 +1,94 @@
+// A command acts on the project, wherever it is run. In a worktree that the user made, that must not come as a surprise.
+
+import { basename, join } from 'node:path';
+import { SpinneyError } from '../base/errors.ts';
+import { readIfPresent } from '../base/files.ts';
+import { WORKTREE_MARKER } from '../base/project.ts';
+import { parseOrNothing } from '../base/state-file.ts';
+import type { Client } from '../client/client.ts';
+import type { Params } from '../protocol/api.ts';
+import type { Invocation } from './invocation.ts';
+import { printProgress } from './output.ts';
+
+export const NAMES_HEAD = /^(HEAD|@)(?=$|[~^])/;
+
+interface UsersWorktree {
+  path: string;
+  adminId: string;
+  /** The main checkout. */
+  root: string;
+  /** The session that it has become. */
+  session?: string;
+}
+
+/** The one in which a command is run. In an adopted one's own pane, all is as in any session. */
+export async function usersWorktree(invocation: Invocation): Promise<UsersWorktree | undefined> {
+  const { linked, project } = (await invocation.locateIfAny()) ?? {};
+  if (!linked || !project || process.env.SPINNEY_WORKTREE === linked.path) return undefined;
+  const marker = await readIfPresent(join(linked.admin, WORKTREE_MARKER));
+  const ours = parseOrNothing<{ worktree?: { name: string; adopted?: boolean } }>(marker ?? '')?.worktree;
+  if (ours && !ours.adopted) return undefined;
+  return { path: linked.path, adminId: basename(linked.admin), root: project.root, session: ours?.name };
+}
+
+/** For a program with no worktree of its own. A notice would come too late, as it changes files at once. */
+export async function refuseMainCheckout(invocation: Invocation, subject = 'That'): Promise<void> {
+  const here = await usersWorktree(invocation);
+  if (!here) return;
+  const { path, root, session } = here;
+  const toStay = session ? `spinney new --in ${session}` : 'spinney adopt .';
+  throw new SpinneyError(
+    'other-worktree',
+    `${subject} would run in the main checkout, ${root}, and you are in the worktree ${path}.`,
+    `To work here, run "${toStay}". If you do mean the main checkout, go there or name it with -C.`,
+  );
+}
+
+/** What to say before new worktrees are made that lack the work of this one. On the target's own there is no need. */
+export async function remarkOnStart(invocation: Invocation, client: Client): Promise<string | undefined> {
+  const here = await usersWorktree(invocation);
+  if (!here) return undefined;
+  const lead = "New sessions start from the project's target, and not from the worktree that you are in.";
+  if (here.session) return `${lead} To start from its work: spinney fork ${here.session}`;
+  const { worktrees } = await client.call('adoptable', {});
+  return worktrees.some(({ path }) => path === here.path) ? `${lead} To work in it: spinney adopt .` : undefined;
+}
+
+/** Where the user wants a session to start. */
+interface Wish extends Pick<Params<'new'>, 'plain' | 'from'> {
+  host?: string | null;
+  /** They have said where in some other way. */
+  isSettled?: boolean;
+}
+
+/** Call it before sessions are started. Returns `from` as the server must read it. */
+export async function prepareStart(invocation: Invocation, wish: Wish): Promise<string | undefined> {
+  const { host, plain, from, isSettled } = wish;
+  if (host || !(await usersWorktree(invocation))) return from;
+  if (plain) await refuseMainCheckout(invocation);
+  if (from !== undefined) return revisionHere(invocation, from);
+  const remark = !isSettled && (await remarkOnStart(invocation, await invocation.connect()));
+  if (remark) printProgress(remark);
+  return undefined;
+}
+
+/** The server would take HEAD for the main checkout's. */
+export async function revisionHere(invocation: Invocation, revision: string): Promise<string> {
+  const here = await usersWorktree(invocation);
+  return here ? revision.replace(NAMES_HEAD, () => `worktrees/${here.adminId}/HEAD`) : revision;
+}
+
+/** `sentence` says what a command does instead, given the main checkout. */
+export async function sayNotHere(invocation: Invocation, sentence: (root: string) => string): Promise<void> {
+  const here = await usersWorktree(invocation);
+  if (here) printProgress(sentence(here.root));
+}
+
+/** For a command that was given no session's name, perhaps in the belief that this worktree is one. */
+export async function adviceOnAdopting(invocation: Invocation): Promise<string | undefined> {
+  const here = await usersWorktree(invocation).catch(() => undefined);
+  if (!here) return undefined;
+  return here.session
+    ? `The worktree that you are in is the session ${here.session}.`
+    : 'The worktree that you are in is not a session, until you run "spinney adopt ." there.';
+}

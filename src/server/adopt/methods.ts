@@ -1,0 +1,92 @@
+import { basename } from 'node:path';
+import { flatMapAsync } from 'es-toolkit';
+import { SpinneyError } from '../../base/errors.ts';
+import { usersProgramsIn } from '../../os/processes/ownership.ts';
+import { describeSpared, listPrograms } from '../../os/processes/users-programs.ts';
+import { adoptWorktree, releaseWorktree } from '../../worktree/adopt/adopt.ts';
+import { type Candidate, examine } from '../../worktree/adopt/examine.ts';
+import { findAdoptable } from '../../worktree/adopt/find.ts';
+import { nameForFolder, numbered } from '../../worktree/create/names.ts';
+import type { Worktree } from '../../worktree/store/records.ts';
+import { agentOf, conversationLeftIn } from '../agents/conversation.ts';
+import { requireNoEditor } from '../beside/editors.ts';
+import { folderOf } from '../create/launcher.ts';
+import { planSession } from '../create/plan.ts';
+import { requireTrustedCode } from '../project/trusted-code.ts';
+import { withLock } from '../rpc/caller.ts';
+import type { Handler } from '../services.ts';
+import { noteIrreversible } from '../sessions/lifecycle.ts';
+import { chooseName } from '../sessions/names.ts';
+
+export const adoptable: Handler<'adoptable'> = async (_, request) => ({
+  worktrees: await findAdoptable(request.repository, async () => (await request.settings()).target),
+});
+
+/** What the user would not expect. The UI shows one notice at a time, so these are joined. */
+async function remarksOn(candidate: Candidate, worktree: Worktree, isContinued: boolean): Promise<string> {
+  const { name, branch } = worktree;
+  const programs = await usersProgramsIn(worktree.path);
+  const remarks = [
+    isContinued && `${name} goes on with the last conversation in that folder.`,
+    candidate.branch === null && `Its HEAD was detached, so it is now on a new branch, ${branch}.`,
+    candidate.lock === 'users' && 'It is locked, so it cannot be removed until you run "git worktree unlock".',
+    programs.length > 0 && `It is also open in ${listPrograms(programs)}.`,
+  ];
+  return remarks.filter(Boolean).join(' ');
+}
+
+export const adopt: Handler<'adopt'> = async (services, request, { path, ...params }) => {
+  const { project, sessions, terminals, launcher, status, log } = services;
+  terminals.prepare();
+  const adopted = await withLock(request, async (held) => {
+    const { repository } = held;
+    const { settings, record } = await planSession(sessions, held, { ...params, plain: true });
+    // Two calls for one folder must not both find it free.
+    await repository.locks.claim('adopt');
+    const candidate = await examine(repository, path, settings.target);
+    const { head: commit, subfolder } = candidate;
+    const source = candidate.branch ?? candidate.path;
+    const runsAgent = record.profile !== null && record.agent !== 'shell';
+    await requireTrustedCode(repository, settings, [{ commit, source, setsUp: false, runsAgent }]);
+    const name = await chooseName(sessions, repository, params.name, numbered(nameForFolder(basename(candidate.path))));
+
+    const worktree = await adoptWorktree(repository, candidate, { ...settings, name });
+    try {
+      const session = launcher.draft({ ...record, name, subfolder, worktreeId: worktree.id });
+      const place = { cwd: await folderOf(project, session), env: held.env };
+      const forkOf = await conversationLeftIn(agentOf(session.record), place);
+      // A copy, since the user may still have the original open, and Claude Code's would remove the folder at its exit.
+      if (forkOf) Object.assign(session.record, { forkOf, isFork: false });
+      const announcement = await remarksOn(candidate, worktree, !!forkOf);
+      return await launcher.startDraft(held, session, { size: params.size, announcement });
+    } catch (error) {
+      await releaseWorktree(repository, worktree);
+      throw error;
+    }
+  });
+  log.info(`adopted ${adopted.record.name}`);
+  return status.describeNow(request.repository, adopted);
+};
+
+export const release: Handler<'release'> = ({ sessions, lifecycle, checkpointer, log }, request, params) =>
+  withLock(request, async ({ repository }) => {
+    const { record, worktree } = await sessions.claim(repository, params.session);
+    const { name } = record;
+    if (!worktree?.adopted) {
+      const hint = `To keep its work, stop it: spinney stop ${name}. To be rid of it: spinney discard ${name}`;
+      throw new SpinneyError('not-adopted', `${name} was not adopted, so there is no folder to give back.`, hint);
+    }
+    const going = sessions.inWorktree(worktree.id);
+    await requireNoEditor(name, going);
+    const spared = await repository.locks.unlocked(async () => {
+      const left = await flatMapAsync(going, (session) => lifecycle.stop(session));
+      await checkpointer.settled([worktree.id]);
+      return left;
+    });
+    const outcome = await releaseWorktree(repository, worktree);
+    for (const session of going) await sessions.close(session);
+    await noteIrreversible(repository, `release ${name}`);
+    log.info(`released ${name}`);
+    const note = [outcome.removed && outcome.note, describeSpared(spared)].filter(Boolean).join(' ') || null;
+    return { name, path: worktree.path, note };
+  });

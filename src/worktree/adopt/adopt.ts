@@ -1,0 +1,62 @@
+import { readlink, rm } from 'node:fs/promises';
+import { join } from 'node:path';
+import { isWithin } from '../../base/files.ts';
+import { newId } from '../../base/ids.ts';
+import { NO_SIDE_EFFECTS } from '../../git/index-file.ts';
+import { branchRef } from '../../git/refs.ts';
+import { commitsOf, tipsOf } from '../../git/target.ts';
+import { basesOf } from '../create/start-point.ts';
+import { disown, type RemovalOutcome } from '../remove/remove.ts';
+import type { Repository } from '../repository.ts';
+import { adminDir, writeMarker } from '../store/admin-folder.ts';
+import { type Worktree, worktreeRecord } from '../store/records.ts';
+import { branchBeside } from '../undo/place.ts';
+import type { Candidate } from './examine.ts';
+
+/** A session's work needs a branch. No file changes by it. */
+async function attachHead(repository: Repository, { path, head }: Candidate, wanted: string): Promise<string> {
+  const git = repository.git.at(path);
+  const branch = (await git.commitOf(branchRef(wanted))) ? await branchBeside(repository, wanted) : wanted;
+  await git.run([...NO_SIDE_EFFECTS, 'update-ref', '-m', 'spinney: adopted', branchRef(branch), head, '']);
+  await git.run([...NO_SIDE_EFFECTS, 'symbolic-ref', 'HEAD', branchRef(branch)]);
+  return branch;
+}
+
+/**
+ * Makes a worktree ours, and writes nothing in its folder. It gets no setup, so all that git ignores there counts as
+ * the user's. The marker comes first: after a kill, the next server rebuilds the record from that.
+ */
+export async function adoptWorktree(
+  repository: Repository,
+  candidate: Candidate,
+  { name, branchPrefix }: { name: string; branchPrefix: string },
+): Promise<Worktree> {
+  const { project, store, git, locks } = repository;
+  const { path, adminId, head, target } = candidate;
+  const id = newId();
+  await locks.claim(id);
+  const tips = await tipsOf(git, target);
+  const worktree = worktreeRecord.parse({
+    ...{ id, name, path, adminId, target },
+    base: head,
+    bases: await basesOf(git, head, commitsOf(tips)),
+    localWas: tips.local,
+    branch: candidate.branch ?? (await attachHead(repository, candidate, branchPrefix + name)),
+    keepsBranch: candidate.branch !== null || undefined,
+    adopted: true,
+    noSetup: true,
+  });
+  if (candidate.lock === 'stale') await rm(join(adminDir(project, worktree), 'locked'), { force: true });
+  await writeMarker(project, worktree);
+  await store.apply({ own: worktree });
+  return worktree;
+}
+
+/** Forgets an adopted worktree. The links to the settings that we gave its agent are all that leaves its folder. */
+export async function releaseWorktree(repository: Repository, worktree: Worktree): Promise<RemovalOutcome> {
+  for (const link of worktree.links.map((path) => join(worktree.path, path))) {
+    const end = await readlink(link).catch(() => undefined);
+    if (end && isWithin(end, adminDir(repository.project, worktree))) await rm(link);
+  }
+  return disown(repository, worktree);
+}
