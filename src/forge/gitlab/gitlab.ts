@@ -94,7 +94,7 @@ export class GitLab implements Forge {
   }
 
   private async traceOf(job: string): Promise<string | undefined> {
-    const { status, text } = await this.api.request(`${job}/trace`, { accepts: UNREADABLE });
+    const { status, text } = await this.api.request(`${job}/trace`, { accepts: UNREADABLE, isLog: true });
     return (status === 200 && logTail(withoutRunnersMarks(text))) || undefined;
   }
 

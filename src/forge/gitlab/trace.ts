@@ -2,7 +2,7 @@ import { chunk } from 'es-toolkit';
 
 /** Newer runners start each line with its time and stream. With a plus, it continues the line before. */
 const STAMP = /(^|\n)\d{4}-\d\d-\d\dT[\d:.]+Z [\da-f]{2}[OE]([ +])/g;
-const SECTION_MARK = /section_(start|end):\d+:([\w.-]+)(?:\[[^\]\n]*\])?\r/;
+const SECTION_MARK = /section_(start|end):\d+:([\w.-]+)(?:\[[^\]\n]*\])?\r(?:\x1b\[0K)?/;
 /** What the runner does after the job's own commands. It would push their failure out of the log's end. */
 const HOUSEKEEPING = /^(?:archive_cache|upload_artifacts|cleanup_file_variables)/;
 
