@@ -33,7 +33,10 @@ test('the name takes no new line', () => {
 test('a host is offered only if there is one, and no worktree only without a start point', () => {
   const always = ['prompt', 'agent', 'name', 'model', 'mode', 'start'];
   expect(rowsOf(blankForm())).toEqual([...always, 'worktree']);
-  expect(rowsOf({ ...blankForm(), projects: [SHOP], from: 'v1' })).toEqual([...always, 'host']);
+  expect(rowsOf({ ...blankForm(), projects: [SHOP], origin: { kind: 'commit', value: 'v1' } })).toEqual([
+    ...always,
+    'host',
+  ]);
 });
 
 test('a chosen agent holds on a host that has it', () => {

@@ -31,7 +31,7 @@ function formFor({ state }: Ui, task: SessionInfo, details: QueuedDetails): NewS
     agent: details.agent ?? undefined,
     model: fieldWith(details.model ?? ''),
     isPlanning: details.plan,
-    from: details.from ?? undefined,
+    origin: details.from ? { kind: 'commit', value: details.from } : undefined,
     after: namedBy(task, details.after, state.sessions)?.id ?? details.after ?? undefined,
     others: state.sessions,
   };

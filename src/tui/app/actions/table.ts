@@ -34,7 +34,7 @@ import { cancel, fork, resume, resumeInterrupted, resumeMarked, stop, stopMarked
 import { toggleWhenReady } from './when-ready.ts';
 
 const SESSIONS = {
-  new: { description: 'new session in its own worktree', run: (ui) => newSession(ui) },
+  new: { description: 'new session in its own worktree', run: newSession },
   newFrom: { description: 'new session from a branch that you pick', run: newSessionFrom },
   adopt: { description: 'adopt a worktree that you already have', run: chooseToAdopt },
   release: { description: 'let go of an adopted one; its folder stays', run: onOwner(release) },

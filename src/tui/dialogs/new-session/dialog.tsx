@@ -3,7 +3,6 @@ import { type ErrorReport, reportOf } from '../../../base/errors.ts';
 import { plural } from '../../../base/text.ts';
 import type { CallOptions } from '../../../client/client.ts';
 import type { Params } from '../../../protocol/api.ts';
-import { describePlace } from '../../../protocol/host-names.ts';
 import { openNewSession } from '../../app/arrival.ts';
 import { joinPrompts } from '../../app/saved-state.ts';
 import { focusedSession, isOutside, type UiState } from '../../app/state.ts';
@@ -13,22 +12,26 @@ import { sizeOfNextPane } from '../../layout/screen.ts';
 import { fieldWith, textIn } from '../../widgets/editor/field.ts';
 import { useDialog } from '../../widgets/frames.tsx';
 import { on } from '../../widgets/keys.tsx';
-import { useLoad, useLoads } from '../../widgets/use-load.ts';
-import { type Choice, Picker } from '../picker.tsx';
+import { useLoads } from '../../widgets/use-load.ts';
 import { askForTrust } from '../trust.tsx';
 import {
   agentOf,
   blankForm,
   FORM_KEYS,
   type FormRow,
+  isRooted,
   listOf,
   mayFollow,
   type NewSessionForm,
+  type Origin,
+  type Place,
   type ProjectChoice,
   projectOf,
   type Start,
   startOf,
+  withOrigin,
 } from './form.ts';
+import { pickOrigin, pickStartPoint } from './origin-pickers.tsx';
 import { TaskForm } from './task-form.tsx';
 
 function hasPrompt({ prompt }: NewSessionForm): boolean {
@@ -63,8 +66,6 @@ function projectChoices(state: UiState): ProjectChoice[] {
   }));
 }
 
-type Place = Pick<NewSessionForm, 'project' | 'host'>;
-
 /** That of the form that was left unfinished, or else of the focused session. */
 function likelyPlace(state: UiState): Place {
   const lead = draftsToOffer(state)[0] ?? focusedSession(state);
@@ -74,36 +75,47 @@ function likelyPlace(state: UiState): Place {
   return { project: chosen?.root, host: host ?? null };
 }
 
-function openForm(ui: Ui, where: Place & Pick<NewSessionForm, 'from'>, wanted?: Start): void {
+function openForm(ui: Ui, place: Place, wanted?: Start, origin?: Origin): void {
   const [kept = { ...blankForm(), prompt: fieldWith(ui.state.unsent.first) }, ...waiting] = draftsToOffer(ui.state);
   const projects = projectChoices(ui.state);
   const start = kept.start === 'each' || (!wanted && hasPrompt(kept)) ? kept.start : (wanted ?? 'now');
-  keepDrafts(ui, [{ ...kept, active: 'prompt', agents: undefined, projects, start, ...where }, ...waiting]);
-  ui.open('form', <NewSessionDialog ui={ui} />);
+  // A prompt comes back with the issue or the branch that it was written for.
+  const isResumed = hasPrompt(kept) && kept.project === place.project;
+  const form = { ...kept, issue: isResumed ? kept.issue : undefined, agents: undefined, projects, start, ...place };
+  showForm(ui, withOrigin(form, origin ?? (isResumed ? kept.origin : undefined)), waiting);
 }
 
-export function newSession(ui: Ui, from?: string, place = likelyPlace(ui.state)): void {
-  openForm(ui, { from, ...place });
+function showForm(ui: Ui, form: NewSessionForm, waiting: NewSessionForm[], refusal?: ErrorReport): void {
+  keepDrafts(ui, [{ ...form, active: 'prompt' }, ...waiting]);
+  ui.open('form', <NewSessionDialog ui={ui} refusal={refusal} />);
+}
+
+export function newSession(ui: Ui): void {
+  openForm(ui, likelyPlace(ui.state));
 }
 
 export function newQueued(ui: Ui): void {
-  openForm(ui, { from: undefined, ...likelyPlace(ui.state) }, 'queue');
+  openForm(ui, likelyPlace(ui.state), 'queue');
 }
 
 export function newSessionFrom(ui: Ui): void {
-  ui.open('list', <StartPointPicker ui={ui} place={likelyPlace(ui.state)} />);
+  const place = likelyPlace(ui.state);
+  pickStartPoint(ui, place, (value) => openForm(ui, place, undefined, { kind: 'commit', value }));
 }
 
-function StartPointPicker({ ui, place }: { ui: Ui; place: Place }): ReactElement {
-  const { value: choices = [] } = useLoad(() =>
-    ui.client.call('startPoints', {}, place).then(
-      ({ refs }) => refs.map(({ name, subject }): Choice => ({ label: name, detail: subject, value: name })),
-      (error: unknown) => void ui.showError(reportOf(error)),
-    ),
-  );
-  const projectName = ui.state.projects?.find(({ root }) => root === place.project)?.name;
-  const title = `Start from which branch, tag or commit${describePlace({ ...place, projectName })}?`;
-  return <Picker title={title} choices={choices} takesAnyText onPick={(from) => newSession(ui, from, place)} />;
+/** The end of the form's title. */
+function describeOrigin({ origin, issue }: NewSessionForm): string {
+  const purpose = issue ? ` for #${issue.issue.number}` : '';
+  if (!origin) return purpose;
+  if (origin.kind === 'changes') return `${purpose} with the uncommitted changes`;
+  if (origin.kind === 'pr') return ` on pull request ${origin.label}`;
+  return `${purpose} ${origin.kind === 'branch' ? 'on' : 'from'} ${origin.value}`;
+}
+
+function paramsFor(origin: Origin | undefined): Partial<Params<'new'>> {
+  if (!origin) return {};
+  if (origin.kind === 'changes') return { withChanges: true };
+  return { [origin.kind === 'commit' ? 'from' : origin.kind]: origin.value };
 }
 
 interface NewSessionProps {
@@ -119,7 +131,7 @@ function NewSessionDialog({ ui, sent, refusal }: NewSessionProps): ReactElement 
   const isStarting = sent !== undefined;
   const [entered = blankForm(), ...waiting] = sent ? [sent] : draftsIn(ui.state);
   const [lastRefusal, setLastRefusal] = useState(refusal);
-  const { project, host, from } = entered;
+  const { project, host } = entered;
   const asking = { key: JSON.stringify([project, host]), load: () => ui.client.call('agents', {}, { project, host }) };
   const found = useLoads(isStarting || entered.agents ? [] : [asking]).get(asking.key);
   const form = { ...entered, agents: entered.agents ?? found?.value?.agents, others: ui.state.sessions };
@@ -135,6 +147,8 @@ function NewSessionDialog({ ui, sent, refusal }: NewSessionProps): ReactElement 
     if (!hasPrompt(form)) keepDrafts(ui, waiting);
     if (ui.state.draft) ui.say(`${ui.keyHint('new')} brings the prompt back.`);
   };
+  const pick = (): void =>
+    pickOrigin({ ui, form, back: (next, failure) => showForm(ui, next, draftsIn(ui.state).slice(1), failure) });
   const isQueued = form.start !== 'now';
   if (isStarting) {
     const carryOn = on(FORM_KEYS.close, leave, 'carry on meanwhile');
@@ -144,11 +158,12 @@ function NewSessionDialog({ ui, sent, refusal }: NewSessionProps): ReactElement 
   const where = form.projects.length > 1 || project ? ` in ${projectOf(form)?.name}` : '';
   return (
     <TaskForm
-      title={`New session${where}${from ? ` from ${from}` : ''}${later}`}
+      title={`New session${where}${describeOrigin(form)}${later}`}
       form={form}
       error={error}
-      done={on(FORM_KEYS.start, () => submit(ui, form), isQueued ? 'queue' : 'start')}
+      done={on(FORM_KEYS.start, () => submit(ui, { ...form, isUnread: false }), isQueued ? 'queue' : 'start')}
       leave={on(FORM_KEYS.close, leave)}
+      pickOrigin={on(FORM_KEYS.origin, pick)}
       onChange={change}
     />
   );
@@ -171,8 +186,9 @@ async function submit(ui: Ui, form: NewSessionForm): Promise<void> {
     model: textIn(form.model).trim() || undefined,
     plan: form.isPlanning || undefined,
     after: mayFollow(form) ? form.after : undefined,
-    plain: (form.isPlain && form.from === undefined) || undefined,
-    from: form.from,
+    plain: (form.isPlain && !isRooted(form)) || undefined,
+    ...paramsFor(form.origin),
+    issue: form.issue?.issue,
     subfolder: ui.subfolder,
     size: sizeOfNextPane(ui.state, { project: form.project }),
   };

@@ -1,9 +1,19 @@
 import type { Size } from '../../../protocol/api.ts';
+import type { IssueTask } from '../../../protocol/methods/starts.ts';
 import type { SessionInfo } from '../../../protocol/sessions.ts';
 import type { Input } from '../../../terminal/input/decoder.ts';
 import { nameIn } from '../../../terminal/input/key-names.ts';
+import { joinPrompts } from '../../app/saved-state.ts';
 import { listIn, type TaskList } from '../../backlog/pasted-list.ts';
-import { EMPTY_FIELD, edit, editLine, type Field, hasLineToward, textIn } from '../../widgets/editor/field.ts';
+import {
+  EMPTY_FIELD,
+  edit,
+  editLine,
+  type Field,
+  fieldWith,
+  hasLineToward,
+  textIn,
+} from '../../widgets/editor/field.ts';
 import { CANCEL, type KeyTable, stepOf } from '../../widgets/keys.tsx';
 
 type TextRow = 'prompt' | 'name' | 'model';
@@ -21,6 +31,12 @@ export interface ProjectChoice {
   /** Where its sessions go unless the user says otherwise. A folder that is no repository has them on hosts. */
   defaultHost: string | null;
 }
+
+/** What its files start as, where that is not the usual new branch. */
+export type Origin =
+  { kind: 'commit' | 'branch'; value: string } | { kind: 'pr'; value: string; label: string } | { kind: 'changes' };
+
+export type Place = Pick<NewSessionForm, 'project' | 'host'>;
 
 export interface NewSessionForm {
   active: FormRow;
@@ -47,8 +63,11 @@ export interface NewSessionForm {
   project?: string;
   /** Null for this machine. */
   host: string | null;
-  /** The branch, tag or commit that was picked to start from. */
-  from?: string;
+  origin?: Origin;
+  /** Its text has been put in the prompt. */
+  issue?: IssueTask;
+  /** The end of that text, which is someone else's, has yet to be on the screen. */
+  isUnread?: boolean;
   /** Forms whose start failed while this one was unfinished. They come back after it, in this order. */
   waiting?: NewSessionForm[];
 }
@@ -75,6 +94,7 @@ export const FORM_KEYS = {
     label: '← →',
     hint: 'choose',
   },
+  origin: { keys: ['Ctrl+o'], description: 'start from an issue, a pull request, a branch or uncommitted changes' },
   split: { keys: ['Ctrl+t'], description: 'queue a task for each item of the list in the prompt, or call that off' },
   close: { ...CANCEL, description: 'close it, and keep the prompt for next time', hint: 'close' },
 } satisfies KeyTable;
@@ -89,8 +109,35 @@ export function isTextRow(row: FormRow): row is TextRow {
   return row === 'prompt' || row === 'name' || row === 'model';
 }
 
-export function listOf({ prompt, editing }: NewSessionForm): TaskList | undefined {
-  return editing ? undefined : listIn(textIn(prompt));
+/** Several tasks cannot share an issue or a branch. */
+export function listOf(form: NewSessionForm): TaskList | undefined {
+  return form.editing || form.issue || !mayWait(form) ? undefined : listIn(textIn(form.prompt));
+}
+
+/** A branch could be taken, and changes could be gone, by the time that a place is free. */
+function mayWait({ origin }: NewSessionForm): boolean {
+  return !origin || origin.kind === 'commit';
+}
+
+/** A pull request has its own task, so it takes the place of an issue. */
+export function withOrigin(form: NewSessionForm, origin: Origin | undefined): NewSessionForm {
+  const next = { ...(origin?.kind === 'pr' ? withIssue(form, undefined) : form), origin };
+  return mayWait(next) ? next : { ...next, start: 'now' };
+}
+
+/** What the user has typed stays, after the issue's text. An earlier issue's text goes, unless it has been edited. */
+export function withIssue(form: NewSessionForm, issue: IssueTask | undefined): NewSessionForm {
+  if (!issue && !form.issue) return form;
+  const text = textIn(form.prompt);
+  const own = form.issue ? text.replace(form.issue.prompt, '').trim() : text;
+  if (!issue) return { ...form, issue, isUnread: form.isUnread && own === text.trim(), prompt: fieldWith(own) };
+  const origin = form.origin?.kind === 'pr' ? undefined : form.origin;
+  return { ...form, issue, origin, isUnread: true, prompt: { before: '', after: joinPrompts(issue.prompt, own) } };
+}
+
+/** Only a worktree can start from something, or have a pull request. */
+export function isRooted({ origin, issue }: NewSessionForm): boolean {
+  return origin !== undefined || issue !== undefined;
 }
 
 /** A prompt that has ceased to be a list is one task. */
@@ -99,8 +146,8 @@ export function startOf(form: NewSessionForm): Start {
 }
 
 /** A task starts from one thing: a branch, the main checkout as it is, or another session's work. */
-export function mayFollow({ start, from, isPlain }: NewSessionForm): boolean {
-  return start !== 'now' && from === undefined && !isPlain;
+export function mayFollow({ start, origin, isPlain }: NewSessionForm): boolean {
+  return start !== 'now' && origin === undefined && !isPlain;
 }
 
 export function projectOf({ projects, project }: NewSessionForm): ProjectChoice | undefined {
@@ -108,15 +155,16 @@ export function projectOf({ projects, project }: NewSessionForm): ProjectChoice 
 }
 
 export function rowsOf(form: NewSessionForm): FormRow[] {
-  const { from, projects } = form;
+  const { origin, projects } = form;
   const after: FormRow[] = mayFollow(form) ? ['after'] : [];
   if (form.editing) return ['prompt', 'agent', 'model', 'mode', ...after];
   const rows: FormRow[] = ['prompt', 'agent'];
   if (startOf(form) !== 'each') rows.push('name');
-  rows.push('model', 'mode', 'start', ...after);
-  if (from === undefined) rows.push('worktree');
-  if (from === undefined && projects.length > 1) rows.push('project');
-  if (projectOf(form)?.hosts.length) rows.push('host');
+  rows.push('model', 'mode');
+  if (mayWait(form)) rows.push('start', ...after);
+  if (!isRooted(form)) rows.push('worktree');
+  if (!isRooted(form) && projects.length > 1) rows.push('project');
+  if (projectOf(form)?.hosts.length && origin?.kind !== 'changes') rows.push('host');
   return rows;
 }
 

@@ -3,16 +3,20 @@ import { Box, Text } from 'ink';
 import type { ReactElement } from 'react';
 import type { ErrorReport } from '../../../base/errors.ts';
 import { abridged, plural, printable } from '../../../base/text.ts';
+import type { Size } from '../../../protocol/api.ts';
+import { revealed } from '../../../protocol/describe-inbox.ts';
+import type { IssueTask } from '../../../protocol/methods/starts.ts';
 import type { Run } from '../../../protocol/screen.ts';
 import { taskOf } from '../../../protocol/sessions.ts';
-import { glyphsOf, type Span, styled } from '../../../terminal/cells/spans.ts';
+import { DIM, glyphsOf, type Span, styled } from '../../../terminal/cells/spans.ts';
 import { fit } from '../../../terminal/cells/text.ts';
 import type { Input } from '../../../terminal/input/decoder.ts';
 import type { TaskList } from '../../backlog/pasted-list.ts';
 import { Lines } from '../../widgets/cells.tsx';
-import { EDITOR_KEYS, textIn } from '../../widgets/editor/field.ts';
+import { EDITOR_KEYS, type Field, textIn } from '../../widgets/editor/field.ts';
+import { viewField } from '../../widgets/editor/view.ts';
 import { DialogFrame, useDialog, useTyping } from '../../widgets/frames.tsx';
-import { type Binding, hintsOf, labelFor } from '../../widgets/keys.tsx';
+import { type Binding, hintsOf, labelFor, on } from '../../widgets/keys.tsx';
 import { ACCENT, ACCENTED } from '../../widgets/state-look.ts';
 import { MORE_COLUMNS, TextField, useFieldSpace } from '../../widgets/text-field.tsx';
 import { ErrorText } from '../error.tsx';
@@ -23,6 +27,7 @@ const PLACEHOLDERS = {
   name: 'made from the prompt if left empty',
   model: "the agent's usual one if left empty",
 };
+const ORIGIN_OFFER = `  ${labelFor(FORM_KEYS.origin)} starts from an issue, pull request, branch or changes.`;
 const LABEL_COLUMNS = 11;
 const MAX_ERROR_DETAILS = 5;
 /** The rows of the screen that each line of a list's preview asks for. */
@@ -35,30 +40,38 @@ interface TaskFormProps {
   /** Without these two, the form has been sent, and is only shown. */
   done?: Binding;
   onChange?(form: NewSessionForm): void;
+  pickOrigin?: Binding;
   leave: Binding;
 }
 
 /** The rows that describe a session, for one that is new or one that is queued. */
-export function TaskForm({ title, form, error, done, leave, onChange }: TaskFormProps): ReactElement {
+export function TaskForm({ title, form, error, done, pickOrigin, leave, onChange }: TaskFormProps): ReactElement {
   const { isTight, columns, listRows, screen } = useDialog();
   const { active } = form;
   const list = isTight || error ? undefined : listOf(form);
   const aboutList = list ? linesAbout(list, form, Math.floor(screen.rows / ROWS_PER_PREVIEW)) : [];
   // On a small screen, the prompt or an error needs the room.
   const shown = rowsOf(form).filter((row) => !isTight || row === active || isWorthRoom(form, row));
-  const { rows, gap } = useFieldSpace(shown.length - 1 + aboutList.length, error !== undefined);
+  const offersOrigin = !!pickOrigin && !isTight && !error;
+  const otherRows = shown.length - 1 + aboutList.length + Number(offersOrigin) + Number(!!form.issue);
+  const { rows, gap } = useFieldSpace(otherRows, error !== undefined);
   const width = columns - LABEL_COLUMNS;
+  const box = { columns: width - MORE_COLUMNS, rows };
+  const isUnread = !!form.isUnread && viewField(form.prompt, box.columns, rows).hasMoreBelow;
+  const aboutPrompt = form.issue ? [lineAbout(form.issue, isUnread)] : aboutList;
+  const readOn = (): void => onChange?.({ ...form, active: 'prompt', prompt: pagedDown(form.prompt, box) });
+  const enter = done && isUnread ? on(done, readOn, 'read on') : done;
 
-  let latest = form;
+  let latest: NewSessionForm = { ...form, isUnread };
   const type = (input: Input): void => {
-    latest = edited(latest, input, { columns: width - MORE_COLUMNS, rows });
+    latest = edited(latest, input, box);
     onChange?.(latest);
   };
   // A letter on a row of choices may change the host, and the next key must meet that host's agents.
   useTyping(onChange && isTextRow(active) ? { type, text: () => textIn(form.prompt) } : undefined);
   const rowKeys =
     active === 'prompt' ? [EDITOR_KEYS.newLine, EDITOR_KEYS.clear] : [!isTextRow(active) && FORM_KEYS.choose];
-  const hints = hintsOf(done ? [done, FORM_KEYS.row, ...rowKeys, leave] : [leave]);
+  const hints = hintsOf(done ? [enter, FORM_KEYS.row, ...rowKeys, leave] : [leave]);
 
   const rowOf = (row: FormRow): ReactElement => (
     <Box key={row}>
@@ -78,11 +91,12 @@ export function TaskForm({ title, form, error, done, leave, onChange }: TaskForm
   );
   const noteOf = (text: string): Run[] => glyphsOf([[fit(text, width), styled(ACCENT)]]);
   return (
-    <DialogFrame title={title} gap={gap} keys={[done, leave]} hints={hints} onOther={onChange && type}>
+    <DialogFrame title={title} gap={gap} keys={[enter, pickOrigin, leave]} hints={hints} onOther={onChange && type}>
       <Box flexDirection="column">
         {rowOf('prompt')}
-        {aboutList.length > 0 && <Lines marginLeft={LABEL_COLUMNS} lines={aboutList.map(noteOf)} />}
+        {aboutPrompt.length > 0 && <Lines marginLeft={LABEL_COLUMNS} lines={aboutPrompt.map(noteOf)} />}
         {shown.slice(1).map(rowOf)}
+        {offersOrigin && <Lines lines={[glyphsOf([[fit(ORIGIN_OFFER, columns), DIM]])]} />}
       </Box>
       {error && <ErrorText error={error} detailRows={Math.min(listRows, MAX_ERROR_DETAILS)} />}
     </DialogFrame>
@@ -93,6 +107,18 @@ export function TaskForm({ title, form, error, done, leave, onChange }: TaskForm
 function isWorthRoom({ model, isPlanning, start, after, editing }: NewSessionForm, row: FormRow): boolean {
   const isSet = { model: textIn(model) !== '', mode: isPlanning, start: start !== 'now', after: !!after };
   return ({ prompt: true, agent: true, name: !editing, ...isSet } as Partial<Record<FormRow, boolean>>)[row] ?? false;
+}
+
+function lineAbout({ author, isOpen }: IssueTask, isUnread: boolean): string {
+  const whose = `${isOpen ? 'By' : 'A closed issue, by'} ${revealed(author)}.`;
+  return `${whose} ${isUnread ? 'There is more to read below.' : 'The agent gets just this text.'}`;
+}
+
+/** The next screenful, with none of it skipped. */
+function pagedDown(prompt: Field, box: Size): Field {
+  const { cursor } = viewField(prompt, box.columns, box.rows);
+  const lines = 2 * box.rows - 1 - cursor.y;
+  return EDITOR_KEYS.pageDown.command(prompt, { ...box, rows: lines });
 }
 
 /** An offer to split the list, or else the tasks that it would make. */
