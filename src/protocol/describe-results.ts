@@ -119,6 +119,14 @@ export function summariseQueue(items: QueueItem[]): string {
 export const COMMITTED_FIRST = 'Its uncommitted work was committed first.';
 
 export function describeSync(result: SyncResult): string {
+  const { pulled } = result;
+  const before = pulled
+    ? `Merged ${plural(pulled.commits, 'commit')} of ${pulled.from} into ${fullName(result)}. `
+    : '';
+  return before + describeSyncWithTarget(result);
+}
+
+function describeSyncWithTarget(result: SyncResult): string {
   const { target, commits, committed, conflicts, asked } = result;
   const name = fullName(result);
   const first = (committed ? ` ${COMMITTED_FIRST}` : '') + describeResolved(result);
@@ -127,7 +135,7 @@ export function describeSync(result: SyncResult): string {
     return `${name} has conflicts with ${target} to resolve in ${plural(conflicts.length, 'file')}.${first}${next}`;
   }
   if (result.withdrawn) return `What was taken off ${target} is now gone from ${name} too.${first}`;
-  if (commits === 0) return `${name} already has all of ${target}.`;
+  if (commits === 0) return `${name} already has all of ${target}.${first}`;
   return `Merged ${plural(commits, 'commit')} of ${target} into ${name}.${first}`;
 }
 

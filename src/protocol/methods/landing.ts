@@ -88,6 +88,8 @@ export interface SyncResult extends Hosted {
   target: string;
   /** How many commits came in. */
   commits: number;
+  /** What came in first, from the remote branch that it pushes to. */
+  pulled?: { from: string; commits: number };
   /** No commit came in, but changes went that the target no longer has. */
   withdrawn?: boolean;
   /** Its uncommitted work was committed first. */

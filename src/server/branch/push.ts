@@ -2,6 +2,7 @@ import { Remotes } from '../../git/remotes.ts';
 import { isDirty } from '../../git/snapshot/changes.ts';
 import { worktreeEnvironment } from '../../worktree/environment/environment.ts';
 import {
+  branchThere,
   chooseOutgoing,
   chooseRemote,
   nothingToPush,
@@ -11,6 +12,7 @@ import {
 } from '../../worktree/publish/push.ts';
 import { snapshotOf } from '../../worktree/status/worktree-snapshot.ts';
 import { programRunner } from '../checks/run-program.ts';
+import { requireWritableFork } from '../create/pull-request.ts';
 import { trustedHooks } from '../project/trusted-code.ts';
 import { cancelledBy } from '../rpc/caller.ts';
 import type { Handler } from '../services.ts';
@@ -27,7 +29,8 @@ export const push: Handler<'push'> = async (services, request, params) => {
   const session = sessions.require(params.session);
   const { name } = session.record;
   const worktree = await session.requireGitWorktree(project, 'push');
-  const { branch } = worktree;
+  const branch = branchThere(worktree);
+  await requireWritableFork(repository, worktree);
   const messagesOf = messageWriter(request);
   const messages = messagesOf(session, { message });
   const remotes = await Remotes.read(git);

@@ -42,7 +42,7 @@ export interface CodeUse {
   locks?: boolean;
 }
 
-type Code = Pick<CodeUse, 'commit' | 'source' | 'baseOf' | 'isFromFork'>;
+export type Code = Pick<CodeUse, 'commit' | 'source' | 'baseOf' | 'isFromFork'>;
 
 export function codeOf(worktree: Worktree): Code {
   return { commit: worktree.base, source: worktree.name, baseOf: worktree, isFromFork: !!worktree.fromFork };

@@ -39,7 +39,7 @@ async function remotesHaving(git: Git, remotes: Remotes, branch: string): Promis
 }
 
 /** The remote branch that stands for a local one. There is none if that has never been pushed. */
-async function counterpartOf(
+export async function counterpartOf(
   git: Git,
   remotes: Remotes,
   name: string,

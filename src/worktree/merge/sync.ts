@@ -34,7 +34,7 @@ export function isMerging({ project }: Repository, worktree: Worktree): Promise<
 }
 
 /** What a sync would bring. */
-interface Incoming {
+export interface Incoming {
   /** Real commits: the target's tip, its remote branch's, or both. For a child, its parent's current work. */
   tips: string[];
   /** The files that those have together. */

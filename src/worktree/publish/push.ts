@@ -1,5 +1,5 @@
 import { SpinneyError } from '../../base/errors.ts';
-import { plural } from '../../base/text.ts';
+import { abridged, plural, shellWord, shortId } from '../../base/text.ts';
 import { commitsUpTo, countCommits, mergeFrom, replay, writeCommit } from '../../git/commits.ts';
 import type { Git } from '../../git/git.ts';
 import type { History } from '../../git/history/history.ts';
@@ -14,10 +14,12 @@ import { hasCommittedSetupFiles } from '../merge/commit-work.ts';
 import type { Messages } from '../merge/messages.ts';
 import type { ProgramResult, Repository, RunProgram } from '../repository.ts';
 import { outputTail } from '../repository.ts';
+import { othersCommits } from '../setup/untrusted-code.ts';
 import type { WorktreeSnapshot } from '../status/worktree-snapshot.ts';
 import { updateWorktree } from '../store/admin-folder.ts';
 import type { Worktree } from '../store/records.ts';
 
+const MAX_NAMED = 5;
 const NEEDS_TERMINAL = 'If it needs a password, push from a terminal, or use a credential helper or ssh-agent.';
 
 /** What a push sends. */
@@ -62,8 +64,8 @@ async function requireChosenRemote(
   { bounds }: History,
   { remotes, remote }: OutgoingOptions,
 ): Promise<void> {
-  const { name, branch, target, targetRemote } = worktree;
-  if (!remotes.isDestinationInDoubt(branch, target, targetRemote)) return;
+  const { name, branch, target, targetRemote, pushesTo } = worktree;
+  if (pushesTo || !remotes.isDestinationInDoubt(branch, target, targetRemote)) return;
   const source = remotes.sourceOf(target, targetRemote);
   const there = `--remotes=${remote}`;
   const count = (await countOf(git, bounds, [there])) - (await countOf(git, bounds, [there, `--remotes=${source}`]));
@@ -109,7 +111,7 @@ export async function chooseOutgoing(
   order: OutgoingOptions,
 ): Promise<Outgoing> {
   const { git } = repository;
-  const { name, branch, pushed } = worktree;
+  const { name, pushed, keepsBranch, shared } = worktree;
   const { remotes, remote } = order;
   if (await hasCommittedSetupFiles(repository, worktree, history)) {
     throw new SpinneyError(
@@ -127,20 +129,28 @@ export async function chooseOutgoing(
   const published =
     target?.remote?.commit ?? ((await git.run(['rev-list', '-1', '--remotes'])) ? undefined : (target?.commit ?? head));
   // Where its branch stands on the remote, as far as is known here.
-  const tracked = await git.commitOf(`refs/remotes/${remote}/${branch}`);
-  const there = tracked ?? (pushed && !remotes.fetchesAll(remote) ? await git.commitOf(pushed.commit) : undefined);
+  const tracked = await git.commitOf(`refs/remotes/${remote}/${branchThere(worktree)}`);
+  const last = shared ?? pushed?.commit;
+  const there = tracked ?? (last && !remotes.fetchesAll(remote) ? await git.commitOf(last) : undefined);
   const leftBehind = await countOf(git, bounds, [published ?? '--remotes', there]);
   if (leftBehind === 0) return asItIs;
   if (!published) throw carriesOthers(worktree, leftBehind, 'no remote has');
+  const lacking = target?.remote?.name ?? target?.name;
+  // Others may have its commits, or be their authors.
+  if (keepsBranch) throw carriesOthers(worktree, leftBehind, `${lacking} lacks`);
 
   const commit = await copyOnto(git, { head, base, bounds }, { published, there }, order.messages);
   if (commit) return { head, commit, leftBehind };
-  const lacking = target?.remote?.name ?? target?.name;
   throw carriesOthers(worktree, leftBehind, `${lacking} lacks, and its work does not apply without them`);
 }
 
-export function chooseRemote(remotes: Remotes, { name, branch, target, targetRemote }: Worktree): string {
-  const remote = remotes.destinationOf(branch, target, targetRemote);
+/** What its branch is called on the remote. */
+export function branchThere({ branch, pushesTo }: Worktree): string {
+  return pushesTo?.branch ?? branch;
+}
+
+export function chooseRemote(remotes: Remotes, { name, branch, target, targetRemote, pushesTo }: Worktree): string {
+  const remote = pushesTo?.remote ?? remotes.destinationOf(branch, target, targetRemote);
   if (remote) return remote;
   throw new SpinneyError(
     'no-remote',
@@ -162,6 +172,8 @@ export async function requireOwnBranch(git: Git, remotes: Remotes, worktree: Wor
       `Merge it, and push where its work went: spinney merge ${name}`,
     );
   }
+  // The user asked for that very branch.
+  if (worktree.pushesTo) return;
   const remoteHead = await git.ask(['symbolic-ref', '--quiet', `refs/remotes/${remote}/HEAD`]);
   const isTarget = target !== null && [target, remotes.nameThere(target)].includes(branch);
   if (branch !== '' && !isTarget && remoteHead !== `refs/remotes/${remote}/${branch}`) return;
@@ -198,8 +210,8 @@ async function leaseFor(
   { remote, outgoing, force }: PushOptions,
   ask: (args: string[]) => Promise<ProgramResult>,
 ): Promise<string[]> {
-  const { branch, pushed } = worktree;
-  const ref = branchRef(branch);
+  const { name, branch, pushed, keepsBranch, shared } = worktree;
+  const ref = branchRef(branchThere(worktree));
   const has = async (commit: string, ...tips: string[]): Promise<boolean> => {
     const { exitCode, stdout } = await git.attempt(['rev-list', '-1', commit, '--not', ...tips, '--']);
     return exitCode === 0 && stdout === '';
@@ -214,17 +226,29 @@ async function leaseFor(
     return replacesCopies ? [`--force-with-lease=${ref}:${pushed.commit}`] : [];
   }
   // A clone of one branch keeps no record of the others, so the remote is asked.
-  const url = await git.run(['remote', 'get-url', '--push', '--', remote]);
+  const isNamed = (await git.lines(['remote'])).includes(remote);
+  const url = isNamed ? await git.run(['remote', 'get-url', '--push', '--', remote]) : remote;
   const rows = (await ask(['ls-remote', '--', url, ref])).output.map((line) => line.split(/\s+/));
-  const [there] = rows.find(([, name]) => name === ref) ?? [];
-  const had = [outgoing.head, ...(await readReflog(git, ref)).map(({ commit }) => commit)];
-  const isKnown = there && (there === pushed?.commit || (await has(there, ...had)));
+  const [there] = rows.find(([, each]) => each === ref) ?? [];
+  const had = [outgoing.head, ...(await readReflog(git, branchRef(branch))).map(({ commit }) => commit)];
+  const isKnown = there && ([pushed?.commit, shared].includes(there) || (await has(there, ...had)));
+  const theirs = isKnown && keepsBranch ? await othersCommits(git, there, [outgoing.commit]) : [];
+  if (theirs.length > 0) {
+    throw new SpinneyError(
+      'others-commits',
+      `Pushing ${name} would replace ${plural(theirs.length, 'commit')} by others, so nothing was pushed.`,
+      `To put its own commits back on top of theirs, run this in its worktree: git rebase ${shortId(there ?? '')}`,
+      abridged(theirs, MAX_NAMED),
+    );
+  }
   return isKnown ? [`--force-with-lease=${ref}:${there}`] : [];
 }
 
-function adviceWhenBehind({ name, branch, pushed }: Worktree, { remote, force }: PushOptions): string {
+function adviceWhenBehind({ name, branch, pushed, pushesTo }: Worktree, { remote, force }: PushOptions): string {
   const reused = ` If they are left from an earlier session, run "git push ${remote} --delete ${branch}".`;
   const rewritten = ` If it has rewritten its own commits: spinney push ${name} --force`;
+  if (pushesTo)
+    return `Bring them in with "spinney sync ${name} --from ${shellWord(branch)}", then push again.${force ? '' : rewritten}`;
   return `Pull them into its worktree, then push again.${pushed ? '' : reused}${force ? '' : rewritten}`;
 }
 
@@ -241,14 +265,16 @@ export async function pushBranch(repository: Repository, worktree: Worktree, ord
   const options = ['--porcelain', '--no-follow-tags', ...(isChosen ? [] : ['--recurse-submodules=check'])];
   const { head, commit } = outgoing;
   const isCopy = commit !== head;
-  const refspec = `${isCopy ? commit : branchRef(branch)}:${branchRef(branch)}`;
+  const there = branchThere(worktree);
+  const refspec = `${isCopy ? commit : branchRef(branch)}:${branchRef(there)}`;
   const lease = await leaseFor(repository, worktree, order, runGit);
   const ran = await runGit(['push', ...options, ...lease, '--', remote, refspec]);
-  if (ran.exitCode === 0) return updateWorktree(repository, worktree, { pushed: { head, commit } });
+  const followed = worktree.keepsBranch && { pushesTo: { remote, branch: there }, shared: commit };
+  if (ran.exitCode === 0) return updateWorktree(repository, worktree, { pushed: { head, commit }, ...followed });
   const isBehind = ran.output.some((line) => line.startsWith('!') && line.includes('[rejected]'));
   throw new SpinneyError(
     'push-failed',
-    isBehind ? `${branch} on ${remote} has commits that ${name} lacks.` : `git could not push ${name} to ${remote}.`,
+    isBehind ? `${there} on ${remote} has commits that ${name} lacks.` : `git could not push ${name} to ${remote}.`,
     isBehind
       ? adviceWhenBehind(worktree, order)
       : `Put right what git reports, then push again.${mayAsk ? '' : ` ${NEEDS_TERMINAL}`}`,
