@@ -27,6 +27,8 @@ const LASTING_PARTS = { ui: 'src/tui/run.ts', mcp: 'src/cli/mcp/serve.ts' };
 /** Only a diff needs it, and can do without. It has no compiled form, since the UI's flags would void that. */
 const SYNTAX_PART = { syntax: 'src/tui/pages/review/diff/syntax/highlight.ts' };
 const SERVER_PARTS = { serve: 'src/server/serve.ts', terminals: 'src/sessions/serve.ts' };
+/** An agent loads these into its own process. */
+const PLUGINS = { 'opencode-plugin': 'src/agents/known/opencode/plugin.ts' };
 const NATIVE = ['@parcel/watcher'];
 
 const keptApart = (parts) => ({
@@ -170,6 +172,7 @@ await Promise.all([
     plugins: [keptApart(SYNTAX_PART), quickWidth],
     ignoreAnnotations: true,
   }),
+  build({ ...common, format: 'esm', outExtension: { '.js': '.mjs' }, entryPoints: PLUGINS }),
   build({ ...asParts, entryPoints: SERVER_PARTS, plugins: [installedBeside] }),
 ]);
 await makeAscii();

@@ -34,7 +34,7 @@ export function listOption(args: string[], ...names: string[]): string[] {
 }
 
 /** From braille, since a space would be trimmed, and Claude Code holds back a prompt with a zero-width mark. */
-const BLANK = '\u2800';
+export const BLANK = '\u2800';
 
 /** A prompt whose first word looks like a slash command would be run as one, or dropped. */
 export function notAsCommand(prompt: string): string {

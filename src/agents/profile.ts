@@ -168,6 +168,8 @@ export interface Profile {
   isSandboxed?(context: SettingsContext): Promise<boolean>;
   /** It runs the guard before each tool, and `spinney hook` as it goes. */
   hasHooks?: boolean;
+  /** It reports "idle" however a turn has ended, and a hook then tells how, even after Esc. */
+  endsTurnsByHook?: boolean;
   /** For an agent that takes hooks only from a file in its folder. `withHooks` adds ours to what the file holds. */
   hooksFile?: { path: string; withHooks(settings: string, withMcp: boolean): string };
   /** The hook events whose answer is the isolation text. */

@@ -6,7 +6,7 @@ import { aider } from './known/aider.ts';
 import { claude } from './known/claude.ts';
 import { codex } from './known/codex.ts';
 import { gemini } from './known/gemini.ts';
-import { opencode } from './known/opencode.ts';
+import { opencode } from './known/opencode/profile.ts';
 import { type Mode, withMode } from './modes.ts';
 import type { ConversationStart, Profile } from './profile.ts';
 

@@ -42,7 +42,10 @@ const BY_EVENT: Record<string, StateReading> = {
   Stop: { state: 'idle' },
   AfterAgent: { state: 'idle' },
   StopFailure: { state: 'idle', detail: TURN_FAILED },
+  Interrupt: { state: 'idle', isInterrupted: true },
 };
+
+const OF_A_TOOL = /^(PostToolUse|PermissionRequest)/;
 
 function readHook({ event, kind, hasLiveChildren }: HookReport): StateReading | undefined {
   if (event === 'Notification') return kind === 'ToolPermission' ? { state: 'needs-input' } : undefined;
@@ -81,7 +84,10 @@ export class StateTracker {
   private statusReports: number;
   private hasSeenScreen: boolean;
 
-  constructor(saved?: SavedTracker) {
+  constructor(
+    saved?: SavedTracker,
+    private readonly endsTurnsByHook = false,
+  ) {
     this.hasWorked = saved?.hasWorked ?? false;
     this.records = new Map(saved?.records);
     this.byHook = saved?.byHook;
@@ -101,6 +107,7 @@ export class StateTracker {
     // An agent that has no turn under way may call itself idle behind a dialog.
     if (this.byScreen === 'needs-input' && !this.hasWorked && reading?.state !== 'needs-input')
       return { state: 'needs-input' };
+    if (this.endsTurnsByHook && reading?.state === 'idle') return this.byHook ?? reading;
     if (this.statusReports === 1 && this.isOvertaken(reading?.state)) return this.byHook;
     return reading ?? this.byHook ?? (this.byScreen && { state: this.byScreen });
   }
@@ -136,6 +143,8 @@ export class StateTracker {
   onHook(report: HookReport): void {
     // This one may come late, after the first prompt has started a turn.
     if (report.event === 'SessionStart' && this.reading) return;
+    // A subagent's may come after the turn's end, and no other would follow.
+    if (this.endsTurnsByHook && OF_A_TOOL.test(report.event)) return;
     this.byHook = readHook(report) ?? this.byHook;
     this.hasWorked ||= this.byHook?.state === 'working';
   }

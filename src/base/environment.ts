@@ -1,3 +1,4 @@
+import { unlessFailing } from './errors.ts';
 import { HOME_VARIABLES } from './known-agents.ts';
 
 export type Environment = Record<string, string>;
@@ -46,8 +47,24 @@ export function omitVariables(env: NodeJS.ProcessEnv, drop: (name: string) => bo
   return Object.fromEntries(entries) as Environment;
 }
 
+/** These variables, for one session's agent alone, with a note of what they were. */
+export function shadowing(env: Environment, variables: Environment): Environment {
+  const before = Object.keys(variables).map((name) => [name, env[name] ?? null]);
+  return { ...variables, SPINNEY_SHADOWED: JSON.stringify(before) };
+}
+
+/** Puts back what `shadowing` replaced. */
+export function unshadow(env: NodeJS.ProcessEnv): void {
+  const before: [string, string | null][] = unlessFailing(() => JSON.parse(env.SPINNEY_SHADOWED ?? '[]')) ?? [];
+  for (const [name, value] of [...before, ['SPINNEY_SHADOWED', null] as const])
+    if (value === null) delete env[name];
+    else env[name] = value;
+}
+
 /** The environment, less whatever ties it to one checkout or one session. */
 export function unbound(env: NodeJS.ProcessEnv): Environment {
   const tied = env.GIT_TRACE2?.endsWith(GIT_TRACE_FOLDER) ? [...GIT_LOCATION, 'GIT_TRACE2'] : GIT_LOCATION;
-  return omitVariables(env, (name) => tied.includes(name) || SESSION_IDENTITY.test(name));
+  const rest = omitVariables(env, (name) => tied.includes(name) || SESSION_IDENTITY.test(name));
+  unshadow(rest);
+  return rest;
 }

@@ -14,6 +14,7 @@ export const TERMINAL_SERVER_FILE = 'dist/terminal-server.js';
 
 export const SERVER_SCRIPT = `${PACKAGE_FOLDER}/${SERVER_FILE}`;
 export const CLI_SCRIPT = `${PACKAGE_FOLDER}/dist/cli.js`;
+export const OPENCODE_PLUGIN = `${PACKAGE_FOLDER}/dist/opencode-plugin.mjs`;
 export const GIT_SHIM_SCRIPT = `${PACKAGE_FOLDER}/bin/git-shim`;
 export const ASKPASS_SCRIPT = `${PACKAGE_FOLDER}/bin/askpass`;
 export const NPM_SCRIPT_SHELL = `${PACKAGE_FOLDER}/bin/npm-script-shell`;

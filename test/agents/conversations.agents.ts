@@ -7,6 +7,7 @@ const AWKWARD = {
   claude: ['mcp', '/clear the cache'],
   codex: ['resume', '!touch ran'],
   gemini: ['/help me with this'],
+  opencode: ['exit'],
 };
 const LONG = `--help $(touch ran) \`touch ran\` 'single' "double" \\n 日本語 🌲\n\n${'A long line of text.\n'.repeat(400)}The end.`;
 

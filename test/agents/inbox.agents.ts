@@ -2,7 +2,7 @@ import { describe, expect } from 'vitest';
 import { answer, itemOf } from '../support/inbox.ts';
 import type { Sandbox } from '../support/sandbox.ts';
 import { expectRefusal } from '../support/scenario.ts';
-import { AGENTS, reaches, shows, test } from './support/agents.ts';
+import { AGENTS, allBut, reaches, shows, test } from './support/agents.ts';
 
 /** The smallest that a tile gets. No agent's dialog fits. */
 const SMALL_TILE = { columns: 48, rows: 10 };
@@ -50,7 +50,7 @@ function start(box: Sandbox, prompt?: string) {
   return box.ask('new', { name: 'fix', size: SMALL_TILE, prompt });
 }
 
-describe.for(Object.keys(AGENTS))('%s', (agent) => {
+describe.for(allBut('opencode'))('%s', (agent) => {
   const asking = agent === 'codex' ? ['--sandbox', 'read-only'] : AGENTS[agent].asking;
 
   test('is led through a turn from the inbox: a command, an edit, a refusal and a reply', async ({

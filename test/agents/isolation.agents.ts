@@ -21,6 +21,13 @@ const OWN = {
     box.write(join(box.home, '.gemini/GEMINI.md'), 'Their own rule.');
     return { args: [], config: { hooks: { AfterAgent: usersHook(box) } } };
   },
+  opencode: (box) => {
+    const folder = join(box.home, '.config/opencode');
+    const leavesMark = `require('fs').writeFileSync(${JSON.stringify(join(box.folder, 'their-hook-ran'))}, '')`;
+    box.write(join(folder, 'rules.md'), 'Their own rule.');
+    box.write(join(folder, 'theirs/index.js'), `export default { id: 'theirs', setup() { ${leavesMark}; } };`);
+    return { args: [], config: { instructions: [join(folder, 'rules.md')], plugins: ['./theirs'] } };
+  },
 };
 
 describe.for(Object.keys(AGENTS))('%s', (agent) => {
@@ -70,6 +77,14 @@ describe.for(Object.keys(AGENTS))('%s', (agent) => {
   }) => {
     const config = { claude: { disableAllHooks: true }, codex: 'features.hooks = false' }[agent];
     install(agent, AGENTS[agent].asking, { config });
+    // No setting turns Spinney's plugin off, so this has it fail to load.
+    const broken = [
+      'sh',
+      '-c',
+      'echo "throw 1" > "$(dirname "$SPINNEY_INSTRUCTIONS")/plugin/index.js"; exec opencode "$@"',
+      'sh',
+    ];
+    if (agent === 'opencode') box.settings({ agents: { opencode: { command: broken } } });
     box.write('.gemini/settings.json', '{}\n');
     box.commit('Track settings');
 

@@ -11,17 +11,18 @@ const MODES = {
   claude: { name: 'claude-sonnet-4-5', told: /(Plan mode is active)|Exited Plan Mode/g },
   codex: { name: 'gpt-6-luna', told: /<collaboration_mode># (Plan Mode)?/g },
   gemini: { name: 'gemini-2.5-flash', told: /(Active Approval Mode: Plan)/g },
+  opencode: { name: 'claude-opus-4-5', provider: 'anthropic/', told: /(You are in Plan mode)/gi },
 };
 
 test.for(Object.keys(AGENTS))(
   '%s keeps its model and its plan mode until the user leaves that',
   async (agent, { box, model, install }) => {
-    const { name, told } = MODES[agent];
+    const { name, provider = '', told } = MODES[agent];
     const modeOf = (turn: Turn) => ({ model: turn.model, plan: !![...turn.text.matchAll(told)].at(-1)?.[1] });
     // These would let it write without asking, and for Gemini name another model.
     install(agent, AGENTS[agent].automatic);
 
-    await box.run('new', 'fix', '--queue', '--model', name, '--plan', '--prompt', 'Plan for the heron');
+    await box.run('new', 'fix', '--queue', '--model', provider + name, '--plan', '--prompt', 'Plan for the heron');
     await shows(box, 'fix', 'Plan for the heron');
     // For Codex and Gemini, that is most often between the typing of the prompt and its Enter.
     await box.kill('project');
@@ -38,7 +39,9 @@ test.for(Object.keys(AGENTS))(
 
     await reaches(box, 'fix', 'idle');
     await box.run('send', 'fix', '--no-enter', SHIFT_TAB);
-    await eventually(async () => expect(await box.session('fix')).toMatchObject({ model: name, plan: false }));
+    await eventually(async () =>
+      expect(await box.session('fix')).toMatchObject({ model: provider + name, plan: false }),
+    );
   },
 );
 

@@ -1,7 +1,7 @@
 import { join } from 'node:path';
 import { expect } from 'vitest';
 import { eventually } from '../support/eventually.ts';
-import { AGENTS, reaches, test } from './support/agents.ts';
+import { AGENTS, allBut, reaches, test } from './support/agents.ts';
 
 /** It writes its port to the file that it is given, and says just enough to pass for an MCP server. */
 const LISTENER = `
@@ -13,7 +13,7 @@ require('readline').createInterface({ input: process.stdin }).on('line', (line) 
   if (id !== undefined) console.log(JSON.stringify({ jsonrpc: '2.0', id, result: { ...about, capabilities: {}, tools: [] } }));
 });`;
 
-test.for(Object.keys(AGENTS))(
+test.for(allBut('opencode'))(
   "%s shows the port of a server that it runs, and not its MCP helper's",
   async (agent, { box, model, install }) => {
     const [script, noise, served] = ['listener.cjs', 'noise', 'served'].map((name) => join(box.home, name));

@@ -43,7 +43,7 @@ describe.for(Object.keys(AGENTS))('%s', (agent) => {
 
     const { rewind } = await box.json('rewind', 'fix');
     expect([rewind.conversation, filesIn(box, 'fix')]).toEqual(['cut', ['made-heron']]);
-    await shows(box, 'fix', /ask-otter\s+and its second line/);
+    await shows(box, 'fix', /ask-otter[\s┃]+and its second line/);
     const rewound = await ask(box, model, 'fix', 'ask-stoat');
     expect(marksIn(rewound)).toEqual([...turnsOf('heron'), 'ask-stoat']);
     expect(rewound).not.toContain('copied from another session');

@@ -1,7 +1,7 @@
 import { describe, expect } from 'vitest';
 import { expectRefusal } from '../support/scenario.ts';
 import { KEY } from '../support/screen.ts';
-import { AGENTS, reaches, shows, test } from './support/agents.ts';
+import { AGENTS, allBut, reaches, shows, test } from './support/agents.ts';
 
 describe.for(Object.keys(AGENTS))('%s', (agent) => {
   test('has the right state after Esc, a permission given and one declined, and an API error', async ({
@@ -20,6 +20,10 @@ describe.for(Object.keys(AGENTS))('%s', (agent) => {
     expect((await box.session('fix')).state).toBe('working');
     await model.hears('Think for ever');
     await press(KEY.esc);
+    if (agent === 'opencode') {
+      await shows(box, 'fix', 'esc again');
+      await press(KEY.esc);
+    }
     await reaches(box, 'fix', 'idle');
 
     model.will({ run: 'touch allowed', escalate: true });
@@ -30,7 +34,8 @@ describe.for(Object.keys(AGENTS))('%s', (agent) => {
       'First line\n\n  second line, with "quotes" and $HOME',
     );
     expectRefusal(await box.attempt(['send', 'fix', 'no']), 'waiting for an answer', 'spinney capture fix');
-    await box.run('send', 'fix', '1');
+    // opencode's choices have no numbers.
+    await box.run('send', 'fix', agent === 'opencode' ? '' : '1');
     await reaches(box, 'fix', 'working');
     finish();
     await reaches(box, 'fix', 'idle');
@@ -54,7 +59,9 @@ describe.for(Object.keys(AGENTS))('%s', (agent) => {
     expectRefusal(await box.attempt(['send', 'fix', 'Not for a menu']), 'fix', 'spinney capture fix');
     await shows(box, 'fix', /select (a )?model/i);
   });
+});
 
+describe.for(allBut('opencode'))('%s', (agent) => {
   test('waits at its trust dialog, and gets its first prompt once when that is answered', async ({
     box,
     model,

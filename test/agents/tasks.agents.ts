@@ -5,14 +5,17 @@ import type { Sandbox } from '../support/sandbox.ts';
 import { AGENTS, test } from './support/agents.ts';
 
 /** Nothing about permissions. */
-const DEFAULT = { claude: [], codex: [], gemini: AGENTS.gemini.asking };
-const WRITE_TOOL = { claude: 'Write', codex: 'apply_patch', gemini: 'write_file' };
-const SHELL_TOOL = { claude: 'Bash', codex: 'exec_command', gemini: 'run_shell_command' };
+const DEFAULT = { claude: [], codex: [], gemini: AGENTS.gemini.asking, opencode: [] };
+const WRITE_TOOL = { claude: 'Write', codex: 'apply_patch', gemini: 'write_file', opencode: 'write' };
+const SHELL_TOOL = { claude: 'Bash', codex: 'exec_command', gemini: 'run_shell_command', opencode: 'shell' };
 const FORBIDS_EDITS = {
   claude: { permissions: { defaultMode: 'default' } },
   codex: 'sandbox_mode = "read-only"',
   gemini: { general: { defaultApprovalMode: 'default' } },
+  opencode: { permissions: [{ action: 'edit', resource: '*', effect: 'deny' }] },
 };
+/** opencode asks about a command only if its settings say so. */
+const ASKS_TO_RUN = { opencode: { permissions: [{ action: 'shell', resource: '*', effect: 'ask' }] } };
 
 async function run(box: Sandbox, ...options: string[]) {
   const { code, stdout } = await box.attempt(['run', '--name', 'job', '--prompt', 'Go', '--json', ...options]);
@@ -21,7 +24,7 @@ async function run(box: Sandbox, ...options: string[]) {
 
 describe.for(Object.keys(AGENTS))('as a task, %s', (agent) => {
   test('edits files in a swarm', async ({ box, model, install }) => {
-    install(agent, DEFAULT[agent]);
+    install(agent, DEFAULT[agent], { config: ASKS_TO_RUN[agent] });
     const names = ['one', 'two'];
     box.write(join(box.folder, 'tasks.json'), JSON.stringify(names.map((name) => ({ name, prompt: `Write ${name}` }))));
     model.will(...names.map((name) => ({ write: box.in(name, `${name}.txt`), to: `Write ${name}` })));
@@ -34,7 +37,7 @@ describe.for(Object.keys(AGENTS))('as a task, %s', (agent) => {
   });
 
   test('reports the command that it was refused', async ({ box, model, install }) => {
-    install(agent, DEFAULT[agent]);
+    install(agent, DEFAULT[agent], { config: ASKS_TO_RUN[agent] });
     model.will({ write: box.in('job', 'new.txt') }, { run: 'rm app.txt', escalate: true });
 
     expect(await run(box)).toMatchObject({

@@ -1,13 +1,13 @@
 import { join } from 'node:path';
 import { describe, expect } from 'vitest';
 import type { Sandbox } from '../support/sandbox.ts';
-import { AGENTS, reaches, shows, test } from './support/agents.ts';
+import { AGENTS, allBut, reaches, shows, test } from './support/agents.ts';
 
 function putWorktreesOutside(box: Sandbox, agent: string): void {
   box.settings({ worktreeDir: '../shop-worktrees', agents: { [agent]: { args: AGENTS[agent].asking } } });
 }
 
-describe.for(Object.keys(AGENTS))('in a worktree outside the project, %s', (agent) => {
+describe.for(allBut('opencode'))('in a worktree outside the project, %s', (agent) => {
   test('has the trust of the main checkout', async ({ box, model, install }) => {
     install(agent, []);
     putWorktreesOutside(box, agent);

@@ -2,7 +2,7 @@ import { mapValues } from 'es-toolkit';
 import { describe, expect } from 'vitest';
 import { eventually } from '../support/eventually.ts';
 import type { Sandbox } from '../support/sandbox.ts';
-import { AGENTS, reaches, test } from './support/agents.ts';
+import { AGENTS, allBut, reaches, test } from './support/agents.ts';
 import { type Reply, TOKENS } from './support/dialects.ts';
 
 const SUBAGENT: Record<string, Reply> = {
@@ -26,7 +26,7 @@ function subscribe(box: Sandbox): void {
   box.env.CLAUDE_CODE_OAUTH_TOKEN = 'made-up-token';
 }
 
-describe.for(Object.keys(AGENTS))('%s', (agent) => {
+describe.for(allBut('opencode'))('%s', (agent) => {
   test('has each reply counted once, through a subagent, a fork, a dead server, a rewind and a task', async ({
     box,
     model,

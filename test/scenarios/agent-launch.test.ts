@@ -217,14 +217,38 @@ test('an agent that fails at once shows its code and its last words, and can be 
   expectNoWorktrees(box);
 });
 
-test('the untested agents get what their docs describe, and are never the default by themselves', async ({ box }) => {
-  Puppet.install(box, 'opencode', 'aider');
-  expect((await box.json('new')).agent).toBe('shell');
-  const [opencode, aider] = [new Puppet(box, 'opencode'), new Puppet(box, 'aider')];
-  expect((await opencode.start('new', 'opencode', '--agent', 'opencode', '--prompt=-x')).args).toEqual(['--prompt=-x']);
+test('opencode 1 gets the options that it knows, and shows as unguarded', async ({ box }) => {
+  Puppet.install(box, 'opencode');
+  box.env.PUPPET_VERSION = '1.19.6';
+  const opencode = new Puppet(box, 'old');
+
+  const { args } = await opencode.start('new', 'old', '--model', 'some/model', '--prompt=-x');
+
+  expect(args).toEqual(['--model=some/model', '--prompt=-x']);
   expect(JSON.parse(opencode.variable('OPENCODE_CONFIG_CONTENT'))).toEqual({
     instructions: [opencode.variable('SPINNEY_INSTRUCTIONS')],
   });
+  expect(await box.session('old')).toMatchObject({ guarded: false, unguarded: 'the guard needs opencode 2' });
+});
+
+test("opencode adds to the config in the user's variable, and its children get that as it was", async ({ box }) => {
+  Puppet.install(box, 'opencode', 'aider');
+  box.env.OPENCODE_CONFIG_CONTENT = '{ "plugins": ["theirs"], }';
+  const [parent, child] = [new Puppet(box, 'parent'), new Puppet(box, 'child')];
+  await parent.start('new', 'parent');
+
+  await parent.does('spinney new child --agent aider');
+
+  await child.started();
+  const { plugins } = JSON.parse(parent.variable('OPENCODE_CONFIG_CONTENT'));
+  expect(plugins).toMatchObject(['theirs', { package: expect.stringContaining('/plugin') }]);
+  expect(child.variable('OPENCODE_CONFIG_CONTENT')).toBe(box.env.OPENCODE_CONFIG_CONTENT);
+});
+
+test('an untested agent gets what its docs describe, and is never the default by itself', async ({ box }) => {
+  Puppet.install(box, 'aider');
+  expect((await box.json('new')).agent).toBe('shell');
+  const aider = new Puppet(box, 'aider');
 
   const { args } = await aider.start('new', 'aider', '--agent', 'aider', '--prompt=-x');
   expect(args).toEqual([`--read=${aider.variable('SPINNEY_INSTRUCTIONS')}`, '--message=-x']);

@@ -59,9 +59,9 @@ test('the news of a rewind goes with one prompt, and waits for a hook that gets 
 });
 
 test('an agent without hooks gets the news before the next prompt', async ({ box }) => {
-  Puppet.install(box, 'opencode');
+  Puppet.install(box, 'aider');
   const agent = new Puppet(box, 'fix');
-  await agent.start('new', 'fix', '--agent', 'opencode');
+  await agent.start('new', 'fix', '--agent', 'aider');
   await agent.does('echo made > made.txt');
   await box.run('rewind', 'fix', '--turn', '0');
   await box.run('send', 'fix', 'one');

@@ -9,7 +9,7 @@ import type { Sandbox } from './sandbox.ts';
  * pipe stays open, because one that its last reader closes drops what was just written to it.
  */
 const SCRIPT = `
-case "$*" in *app-server) exit ;; esac
+case "$*" in *app-server) exit ;; --version) echo "$PUPPET_VERSION"; exit ;; esac
 at="$TMPDIR/puppet-$SPINNEY_SESSION"
 rm -f "$at.pipe"; mkfifo "$at.pipe"; exec 4<> "$at.pipe"
 stty raw -echo opost

@@ -101,7 +101,32 @@ export const AGENTS: Record<string, RealAgent> = {
       );
     },
   },
+  opencode: {
+    program: `@opencode/cli-${process.platform}-${process.arch}/bin/opencode`,
+    asking: [],
+    automatic: ['--auto'],
+    configure(box, url, { config }) {
+      Object.assign(box.env, {
+        ANTHROPIC_API_KEY: KEY,
+        OPENCODE_DISABLE_MODELS_FETCH: '1',
+        OPENCODE_DISABLE_AUTOUPDATE: '1',
+      });
+      const settings = {
+        model: 'anthropic/claude-sonnet-4-5',
+        providers: { anthropic: { settings: { baseURL: `${url}/v1` } } },
+        // By itself it asks about nothing in its own folder.
+        permissions: ['shell', 'edit'].map((action) => ({ action, resource: '*', effect: 'ask' })),
+        ...(config as object),
+      };
+      box.write(join(box.home, '.config/opencode/opencode.json'), JSON.stringify(settings));
+    },
+  },
 };
+
+/** For a claim that does not apply to these. */
+export function allBut(...agents: string[]): string[] {
+  return Object.keys(AGENTS).filter((agent) => !agents.includes(agent));
+}
 
 function putOnPath(box: Sandbox, agent: string): void {
   const program = join(PROGRAMS, AGENTS[agent].program);

@@ -35,19 +35,27 @@ const list = (value) => (Array.isArray(value) ? value : [value]);
 const textOf = (part) => (typeof part === 'string' ? part : (part.text ?? JSON.stringify(part)));
 const flatten = (role: string, content): Message[] => list(content ?? []).map((part) => ({ role, text: textOf(part) }));
 
+/** The agents that speak this API, by the name of their shell tool, and how each writes a file. */
+const WRITES = {
+  Bash: (file_path: string, content: string) => ({ tool: 'Write', input: { file_path, content } }),
+  shell: (path: string, content: string) => ({ tool: 'write', input: { path, content } }),
+};
+const shellIn = ({ tools }): string | undefined => tools?.find(({ name }) => Object.hasOwn(WRITES, name))?.name;
+
 const anthropic: Dialect = {
   path: /^\/v1\/messages(\?|$)/,
-  isTurn: (body) => body.tools?.some(({ name }) => name === 'Bash'),
+  isTurn: (body) => !!shellIn(body),
   messages: (body) => [
     ...flatten('system', body.system),
     ...body.messages.flatMap(({ role, content }) => flatten(role, content)),
   ],
-  events(reply, { model }) {
+  events(reply, { model, tools }) {
+    const shell = shellIn({ tools }) ?? 'Bash';
     const call =
       'write' in reply
-        ? { tool: 'Write', input: { file_path: reply.write, content: reply.content ?? 'written\n' } }
+        ? WRITES[shell](reply.write, reply.content ?? 'written\n')
         : 'run' in reply
-          ? { tool: 'Bash', input: { command: reply.run } }
+          ? { tool: shell, input: { command: reply.run } }
           : reply;
     const [block, delta] =
       'say' in call
