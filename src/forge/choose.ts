@@ -12,8 +12,8 @@ const FORGES: { tool: Tool; open(api: Api): Forge }[] = [
   { tool: GLAB, open: (api) => new GitLab(api) },
 ];
 
-/** Where GitHub and GitLab take ssh on port 443. */
-const SSH_ONLY = /^(ssh\.(?=github\.com$)|altssh\.(?=gitlab\.com$))/;
+/** The public hosts' other names, such as those that take ssh on port 443. */
+const OTHER_NAME = /^(ssh|altssh|www)\.(?=git(hub|lab)\.com$)/;
 const SSH_TIMEOUT_MS = 5000;
 
 /** The forge of a repository. It uses no network, and never picks a host that the tool is not set up for. */
@@ -50,6 +50,6 @@ export async function publicSiteOf(site: URL, options: ToolOptions): Promise<URL
 async function behindAlias(site: URL, { env, signal }: ToolOptions): Promise<URL> {
   const { stdout } = await run(['ssh', '-G', '--', site.hostname], { env, signal, timeoutMs: SSH_TIMEOUT_MS });
   const real = new URL(site);
-  real.hostname = (/^hostname (.+)$/m.exec(stdout)?.[1] ?? site.hostname).replace(SSH_ONLY, '');
+  real.hostname = (/^hostname (.+)$/m.exec(stdout)?.[1] ?? site.hostname).replace(OTHER_NAME, '');
   return real;
 }

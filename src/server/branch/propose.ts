@@ -1,7 +1,7 @@
 // Drafts and opens a session's pull request.
 
 import { uniq } from 'es-toolkit';
-import { reportOf, SpinneyError } from '../../base/errors.ts';
+import { type ErrorReport, reportOf, SpinneyError } from '../../base/errors.ts';
 import { forgeFor, publicSiteOf } from '../../forge/choose.ts';
 import { noForge } from '../../forge/errors.ts';
 import type { Forge } from '../../forge/forge.ts';
@@ -10,8 +10,8 @@ import { isSameRepository } from '../../git/sites.ts';
 import { isDirty } from '../../git/snapshot/changes.ts';
 import { tipsOf } from '../../git/target.ts';
 import type { Params } from '../../protocol/api.ts';
-import { GIVES_LINK, type PullRequestText, splitText } from '../../protocol/forge.ts';
-import type { PushResult } from '../../protocol/methods/landing.ts';
+import { GIVES_LINK, type PullRequest, type PullRequestText, splitText } from '../../protocol/forge.ts';
+import type { PullRequestDraft, PushResult } from '../../protocol/methods/landing.ts';
 import { subjectOf } from '../../worktree/merge/messages.ts';
 import { closing, draftText, referenceTo } from '../../worktree/publish/draft.ts';
 import { pullRequestLink } from '../../worktree/publish/link.ts';
@@ -43,27 +43,31 @@ interface Destination {
 
 type DraftOptions = Omit<Params<'draftPullRequest'>, 'session'>;
 
+/** As far as an attempt got. */
+interface Reached {
+  destination?: Destination;
+  forge?: Forge;
+}
+
 export const draftPullRequest: Handler<'draftPullRequest'> = async ({ project, sessions }, request, params) => {
   const { repository, env, signal } = request;
   const session = sessions.require(params.session);
   const worktree = await session.requireGitWorktree(project, 'push');
   const work = await snapshotOf(repository, worktree);
-  const subject = { session, worktree, work };
-  if (work.history.commits.length === 0 && !(params.commit && isDirty(work.included)))
-    throw nothingToPush(worktree, work);
+  const hasWork = work.history.commits.length > 0 || (params.commit && isDirty(work.included));
+  if (!hasWork) throw nothingToPush(worktree, work);
+  const standing: Omit<PullRequestDraft, keyof PullRequestText> = { base: null, open: null, trouble: null };
   let forge: Forge | undefined;
-  const findOpen = async (): Promise<{ number: number; url: string } | null> => {
-    const { site, fork, branch } = await destinationOf(repository, worktree);
+  try {
+    const { site, fork, branch, base } = await destinationOf(repository, worktree);
+    standing.base = base;
     forge = await forgeFor(site, { env, signal });
     const [found] = await forge.statusOf([{ branch, site: fork ?? site }]);
-    return found ? { number: found.number, url: found.url } : null;
-  };
-  const standing = await findOpen().then(
-    (open) => ({ open, trouble: null }),
-    (error: unknown) => ({ open: null, trouble: reportOf(error) }),
-  );
-  const { base } = await sitesOf(repository.git, worktree, repository.store.worktrees);
-  return { ...(await draftFor(repository, subject, forge, params)), base, ...standing };
+    if (found) standing.open = { number: found.number, url: found.url };
+  } catch (error) {
+    standing.trouble = reportOf(error);
+  }
+  return { ...(await draftFor(repository, { session, worktree, work }, forge, params)), ...standing };
 };
 
 async function draftFor(
@@ -111,35 +115,55 @@ export async function propose(
   const { repository, env } = caller;
   const { worktree } = subject;
   const warn = (text: string): void => caller.notify({ level: 'warning', text });
-  let destination: Destination | undefined;
+  const reached: Reached = {};
+  let proposed: PullRequest & { isNew: boolean };
   try {
-    destination = await destinationOf(repository, worktree);
-    const forge = await forgeFor(destination.site, { env, signal });
-    const drafted = await draftFor(repository, subject, forge, { message });
+    reached.destination = await destinationOf(repository, worktree);
+    reached.forge = await forgeFor(reached.destination.site, { env, signal });
+    const drafted = await draftFor(repository, subject, reached.forge, { message });
     const text = { title: title ?? drafted.title, body: body ?? drafted.body };
-    const { number, url, isNew } = await forge.propose({ ...destination, ...text, isDraft: draft });
-    await updateWorktree(repository, worktree, { pullRequest: { number, url } });
-    if (!isNew && (title || body || draft)) warn('Its pull request was already open, and is left as it was.');
-    return { url, opened: true, number, isNew };
+    proposed = await reached.forge.propose({ ...reached.destination, ...text, isDraft: draft });
   } catch (error) {
     signal.throwIfAborted();
-    const { code, message: cause, hint, details } = reportOf(error);
-    const site = destination && (await publicSiteOf(destination.site, { env, signal }));
-    const link = (text = {}): string | null =>
-      destination && site ? pullRequestLink({ ...destination, site, ...text }) : null;
-    if (GIVES_LINK.includes(code)) {
-      // Any other forge has no tool to miss.
-      if (code !== 'no-forge' || !site) warn(`${cause} ${hint}`);
-      return { url: link({ title, body }), opened: false };
-    }
-    const advice = code === 'forge-refused' ? await adviceOnBase(repository, worktree, destination) : undefined;
-    throw new SpinneyError(
-      code === 'no-target' ? code : 'pr-failed',
-      `${worktree.branch} was pushed, but no pull request was opened. ${cause}`,
-      advice ?? (site ? `${hint.replace(/\.$/, '')}, or open it at ${link()}` : hint),
-      details,
-    );
+    const report = reportOf(error);
+    if (!GIVES_LINK.includes(report.code)) throw await notOpened(caller, worktree, reached, report);
+    const url = await linkTo(caller, reached, { title, body });
+    // Any other forge has no tool to miss.
+    if (report.code !== 'no-forge' || !url) warn(`${report.message} ${report.hint}`);
+    return { url, opened: false };
   }
+  const { number, url, isNew } = proposed;
+  await updateWorktree(repository, worktree, { pullRequest: { number, url } });
+  if (!isNew && (title || body || draft)) warn('Its pull request was already open, and is left as it was.');
+  return { url, opened: true, number, isNew };
+}
+
+async function linkTo(
+  { env }: Caller,
+  { destination, forge }: Reached,
+  text?: Partial<PullRequestText>,
+): Promise<string | null> {
+  if (!destination) return null;
+  const site = forge?.site ?? (await publicSiteOf(destination.site, { env }));
+  const fork = destination.fork && new URL(destination.fork.pathname, site);
+  return pullRequestLink({ ...destination, ...text, site, fork, isGitLab: forge?.name === 'GitLab' });
+}
+
+async function notOpened(
+  caller: Caller,
+  worktree: Worktree,
+  reached: Reached,
+  { code, message, hint, details }: ErrorReport,
+): Promise<SpinneyError> {
+  const { destination } = reached;
+  const advice = code === 'forge-refused' ? await adviceOnBase(caller.repository, worktree, destination) : undefined;
+  const link = await linkTo(caller, reached);
+  return new SpinneyError(
+    code === 'no-target' ? code : 'pr-failed',
+    `${destination?.branch ?? worktree.branch} was pushed, but no pull request was opened. ${message}`,
+    advice ?? (link ? `${hint.replace(/\.$/, '')}, or open it at ${link}` : hint),
+    details,
+  );
 }
 
 /** A stacked session's pull request needs its parent's branch in the project itself. */

@@ -9,6 +9,8 @@ interface Proposal extends Partial<PullRequestText> {
   /** The project that it is for, and the fork that holds the branch, if that is another. */
   site: URL;
   fork?: URL;
+  /** Where its name does not say so. */
+  isGitLab?: boolean;
 }
 
 /** The page on which to open a pull request. GitHub's form is also Gitea's and Forgejo's. */
@@ -22,7 +24,7 @@ export function pullRequestLink(proposal: Proposal): string {
     return whole.length <= MAX_LINK_CHARS ? whole : titled;
   };
   // These two start from the fork, and find its project themselves.
-  if (site.hostname.includes('gitlab')) {
+  if (proposal.isGitLab || site.hostname.includes('gitlab')) {
     const branches = `merge_request%5Bsource_branch%5D=${branch}&merge_request%5Btarget_branch%5D=${base}`;
     return filledIn(
       `${fork ?? site}/-/merge_requests/new?${branches}`,
