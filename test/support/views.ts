@@ -22,6 +22,15 @@ export async function opened(desk: Desk, key: string): Promise<Desk> {
   return desk;
 }
 
+/** Types each step, and lets the server answer it. */
+export async function typed(desk: Desk, ...steps: string[]): Promise<Desk> {
+  for (const step of steps) {
+    desk.type(step);
+    await desk.settle();
+  }
+  return desk;
+}
+
 /** The lines inside the open dialog's frame, its title first. */
 export function inDialog({ lines }: Desk): string[] {
   const title = lines.map((line) => /╭─ (.*) ─*╮/.exec(line)?.[1]).find(Boolean);

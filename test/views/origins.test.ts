@@ -1,7 +1,7 @@
 import { describe, expect, test } from 'vitest';
 import { SpinneyError } from '../../src/base/errors.ts';
 import type { Desk } from '../support/desk.ts';
-import { ENTER, ESC, inDialog, opened, times, viewDesk } from '../support/views.ts';
+import { ENTER, ESC, inDialog, opened, times, typed, viewDesk } from '../support/views.ts';
 
 const [ORIGIN, TO_THE_END] = ['\x0f', '\x1b[1;5F'];
 const SITE = 'https://github.com/acme/shop';
@@ -26,14 +26,6 @@ const SERVER = {
   freeBranches: () => ({ branches: [{ name: 'origin/vat', subject: 'Add tax' }] }),
   startPoints: () => ({ refs: [{ name: 'v1', subject: 'First' }] }),
 };
-
-async function typed(desk: Desk, ...steps: string[]): Promise<Desk> {
-  for (const step of steps) {
-    desk.type(step);
-    await desk.settle();
-  }
-  return desk;
-}
 
 const form = (methods = {}, options = {}): Promise<Desk> =>
   opened(viewDesk(1, { ...SERVER, ...methods }, options), 'n');

@@ -15,7 +15,7 @@ interface AgentMessages {
 }
 
 /** Has sessions' agents write their commit messages, for as long as the dialog is open. */
-export function useAgentMessages(ui: Ui): AgentMessages {
+export function useAgentMessages(ui: Ui, onMessage: (session: string, message: string) => unknown): AgentMessages {
   /** By session id. An answer counts only while its call is here. */
   const calls = useRef(new Map<string, Promise<unknown>>()).current;
   const failed = useRef(new Set<string>()).current;
@@ -36,7 +36,7 @@ export function useAgentMessages(ui: Ui): AgentMessages {
       ui.redraw();
     };
     call.then(
-      ({ message }) => ifWanted(() => ui.commitMessages.set(session, message)),
+      ({ message }) => ifWanted(() => onMessage(session, message)),
       (error: unknown) => {
         const { message, details = [] } = reportOf(error);
         ifWanted(() => {

@@ -95,7 +95,7 @@ function MergeDialog({ ui, sessions, chosen = {}, known, startAt = 0, isBeyondVi
   const [options, setOptions] = useState(chosen);
   const { value: facts = known, error } = useLoad(async () => known ?? readFacts(ui.client, sessions));
   const [at, moveTo] = useState(startAt);
-  const agents = useAgentMessages(ui);
+  const agents = useAgentMessages(ui, (id, message) => ui.commitMessages.set(id, message));
   const { keep, noCheck, each, withLarge } = options;
   const { large = [], editors = [], work, checkCommand } = facts ?? {};
   const strategy = options.strategy ?? facts?.strategy ?? 'merge';

@@ -1,7 +1,7 @@
 import { type ReactElement, useState } from 'react';
 import { type ErrorReport, reportOf } from '../../base/errors.ts';
 import type { Span } from '../../terminal/cells/spans.ts';
-import { EDITOR_KEYS, type Field, fieldWith, textIn } from '../widgets/editor/field.ts';
+import { EDITOR_KEYS, type Field, textIn } from '../widgets/editor/field.ts';
 import { DialogFrame, useDialog } from '../widgets/frames.tsx';
 import { CANCEL, DONE, hintsOf, on } from '../widgets/keys.tsx';
 import { ACCENTED } from '../widgets/state-look.ts';
@@ -15,6 +15,8 @@ interface TextDialogProps {
   title: string;
   /** What the field holds at first. */
   text: string;
+  /** Where in it the cursor starts, if not at the end. */
+  cursor?: number;
   /** What Enter does. Without it, Esc is as good as Enter. */
   verb?: string;
   note?: string;
@@ -26,9 +28,10 @@ interface TextDialogProps {
 }
 
 /** One field. Open it as a `form`. */
-export function TextDialog({ title, text, verb, note, isOneLine, onChange, onDone }: TextDialogProps): ReactElement {
+export function TextDialog(props: TextDialogProps): ReactElement {
+  const { title, text, cursor = text.length, verb, note, isOneLine, onChange, onDone } = props;
   const { close, isOpen, columns } = useDialog();
-  const [field, setField] = useState(fieldWith(text));
+  const [field, setField] = useState<Field>({ before: text.slice(0, cursor), after: text.slice(cursor) });
   const [error, setError] = useState<ErrorReport>();
   const { rows, gap } = useFieldSpace(note ? 1 : 0, error !== undefined);
 

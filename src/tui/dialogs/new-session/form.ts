@@ -111,12 +111,14 @@ export function isTextRow(row: FormRow): row is TextRow {
 
 /** Several tasks cannot share an issue or a branch. */
 export function listOf(form: NewSessionForm): TaskList | undefined {
-  return form.editing || form.issue || !mayWait(form) ? undefined : listIn(textIn(form.prompt));
+  return form.editing || form.issue || (form.origin && form.origin.kind !== 'commit')
+    ? undefined
+    : listIn(textIn(form.prompt));
 }
 
-/** A branch could be taken, and changes could be gone, by the time that a place is free. */
+/** Uncommitted changes could be others by the time that a place is free. */
 function mayWait({ origin }: NewSessionForm): boolean {
-  return !origin || origin.kind === 'commit';
+  return origin?.kind !== 'changes';
 }
 
 /** A pull request has its own task, so it takes the place of an issue. */

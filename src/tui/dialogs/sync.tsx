@@ -1,5 +1,5 @@
 import type { ReactElement } from 'react';
-import { describePush, describeSync } from '../../protocol/describe-results.ts';
+import { describeSync } from '../../protocol/describe-results.ts';
 import { fullName } from '../../protocol/host-names.ts';
 import type { SessionInfo } from '../../protocol/sessions.ts';
 import type { Ui } from '../app/ui.ts';
@@ -29,34 +29,6 @@ function SyncDialog({ ui, session }: { ui: Ui; session: SessionInfo }): ReactEle
       warning={state === 'working' ? 'It is still working, and its files will change under it.' : undefined}
       text={dirty ? 'Its uncommitted work is committed first.' : `${target ?? 'The target'} does not change.`}
       verb="sync"
-      onYes={onYes}
-    />
-  );
-}
-
-export function push(ui: Ui, session: SessionInfo): void {
-  if (session.isolated) ui.open('confirm', <PushDialog ui={ui} session={session} />, { session: session.id });
-  else ui.say(`${fullName(session)} runs in the main checkout, so it has no branch of its own to push.`);
-}
-
-function PushDialog({ ui, session }: { ui: Ui; session: SessionInfo }): ReactElement {
-  const { id, host, branch, dirty, state } = session;
-  const name = fullName(session);
-  const pr = useToggle('p', 'pull request');
-  const withBase = useToggle('b', 'unpushed base');
-  // Only what the user was shown is committed.
-  const commit = useToggle('c', 'commit first', dirty === true);
-  const onYes = async (): Promise<void> => {
-    const params = { session: id, pr: pr.value, withBase: withBase.value, commit: commit.value };
-    ui.say(describePush(await ui.duringSlow(`Pushing ${name}…`, ui.client.call('push', params))));
-  };
-  return (
-    <Confirm
-      title={`Push ${branch ?? name}${host ? ` from ${host}` : ''}?`}
-      options={[pr, dirty === true && commit, withBase]}
-      warning={state === 'working' ? 'It is still working, so its work may be half done.' : undefined}
-      text="Only that branch changes on the remote."
-      verb="push"
       onYes={onYes}
     />
   );
