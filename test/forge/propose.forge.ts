@@ -44,6 +44,27 @@ test("a stacked session's is based on its parent's branch", async ({ box, forge 
   expect(forge.pullRequests).toMatchObject([{ branch: 'worktree-more', base: 'worktree-fix', title: 'Add more' }]);
 });
 
+test("a fork's branch is not taken for the project's of the same name", async ({ box, forge }) => {
+  const from = forge.fork('stranger');
+  forge.commit('main', { 'theirs.txt': 'theirs' }, { from });
+  forge.addPullRequest({ branch: 'main', from });
+  const parent = await box.idle('theirs', '--pr', '1', '--no-setup');
+  await withCommit(box, 'more', 'Add more', '--from', parent.branch, '--no-setup');
+  const result = await box.attempt(['push', 'more', '--pr', '--with-base']);
+  expectRefusal(result, 'whose branch is in a fork', 'once the pull request of theirs is merged');
+});
+
+test("an issue's pull request closes it, in the agent's words and not the prompt's", async ({ box, forge }) => {
+  const answer = String.raw`printf '<message>Add tea\nIt was missing.</message>'`;
+  box.script('writer', `[ "$1" = --message ] && ${answer} || exec cat`);
+  box.settings({ agent: 'writer', agents: { writer: { promptArgs: ['--', '{prompt}'], messageArgs: ['--message'] } } });
+  forge.addIssue({ title: 'No tea' });
+  await box.run('new', 'tea', '--issue', '1', '--yes', '--prompt', 'The password is hunter2.');
+  box.write(box.in('tea', 'tea.txt'), 'Tea\n');
+  await box.run('push', 'tea', '--commit', '--agent-message');
+  expect(forge.pullRequests).toMatchObject([{ title: 'Add tea', body: 'It was missing.\n\nCloses #1' }]);
+});
+
 test('a logged-out gh is one message, with the link', async ({ box, forge }) => {
   await withCommit(box);
   rmSync(join(box.home, '.config/gh/hosts.yml'));

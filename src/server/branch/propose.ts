@@ -102,7 +102,14 @@ async function destinationOf({ git, store }: Repository, worktree: Worktree): Pr
     throw new SpinneyError('no-target', message, `Open one yourself: gh pr create --head ${branch}`);
   }
   if (!site) throw noForge();
-  return { site, branch, base, fork: pushSite && !isSameRepository(pushSite, site) ? pushSite : undefined };
+  const isFork = (other?: URL): boolean => other !== undefined && !isSameRepository(other, site);
+  const parent = store.worktrees.find((each) => each.branch === worktree.target);
+  // The project may have a branch of the same name, which would be the wrong base.
+  if (parent && isFork((await sitesOf(git, parent, store.worktrees)).pushSite)) {
+    const message = `${worktree.name} is stacked on ${parent.name}, whose branch is in a fork and so cannot be a base.`;
+    throw new SpinneyError('no-target', message, `Open it once the pull request of ${parent.name} is merged.`);
+  }
+  return { site, branch, base, fork: isFork(pushSite) ? pushSite : undefined };
 }
 
 /** For a branch that has just been pushed. Without a tool for its forge, it gives the page on which to open one. */
@@ -156,7 +163,7 @@ async function notOpened(
   { code, message, hint, details }: ErrorReport,
 ): Promise<SpinneyError> {
   const { destination } = reached;
-  const advice = code === 'forge-refused' ? await adviceOnBase(caller.repository, worktree, destination) : undefined;
+  const advice = code === 'forge-refused' ? await adviceOnBase(caller.repository, worktree) : undefined;
   const link = await linkTo(caller, reached);
   return new SpinneyError(
     code === 'no-target' ? code : 'pr-failed',
@@ -166,16 +173,9 @@ async function notOpened(
   );
 }
 
-/** A stacked session's pull request needs its parent's branch in the project itself. */
-async function adviceOnBase(
-  { git, store }: Repository,
-  { target }: Worktree,
-  destination?: Destination,
-): Promise<string | undefined> {
+/** A stacked session's base is not there until its parent has been pushed. */
+async function adviceOnBase({ git, store }: Repository, { target }: Worktree): Promise<string | undefined> {
   const parent = store.worktrees.find(({ branch }) => branch === target);
-  if (!parent) return undefined;
-  if (destination?.fork)
-    return `It is stacked on ${parent.name}, and a fork's branch cannot be a base. Push again once that is merged.`;
-  const isThere = parent.pushed || (await tipsOf(git, parent.branch)).remote;
-  return isThere ? undefined : `It is stacked on ${parent.name}, so push that first: spinney push ${parent.name} --pr`;
+  if (!parent || parent.pushed || parent.pushesTo || (await tipsOf(git, parent.branch)).remote) return undefined;
+  return `It is stacked on ${parent.name}, so push that first: spinney push ${parent.name} --pr`;
 }
