@@ -23,8 +23,11 @@ test('a worktree of "claude --worktree" is adopted with its conversation, and ou
   expect(await box.session('heron')).toMatchObject({ path, branch: 'worktree-heron', guarded: true });
 
   // By itself, Claude Code would now remove a worktree with no changes, and its branch.
-  await box.run('send', 'heron', '/exit');
-  await reaches(box, 'heron', 'exited');
+  const leave = () => box.run('send', 'heron', '/exit').then(() => reaches(box, 'heron', 'exited'));
+  await leave();
+  await box.run('resume', 'heron');
+  await reaches(box, 'heron', 'idle');
+  await leave();
   box.write(join(path, 'work.txt'), 'work\n');
   expect(await box.run('merge', 'heron')).toContain('is cleaned up, and its branch worktree-heron stays');
   expect([box.read('work.txt'), box.branches()]).toEqual(['work\n', ['main', 'worktree-heron']]);

@@ -55,7 +55,7 @@ export const adopt: Handler<'adopt'> = async (services, request, { path, ...para
       const session = launcher.draft({ ...record, name, subfolder, worktreeId: worktree.id });
       const place = { cwd: await folderOf(project, session), env: held.env };
       const forkOf = await conversationLeftIn(agentOf(session.record), place);
-      // A copy, since the user may still have the original open, and Claude Code's would remove the folder at its exit.
+      // A copy, since the user may still have the original open, and Claude Code takes the folder for that one's own.
       if (forkOf) Object.assign(session.record, { forkOf, isFork: false });
       const announcement = await remarksOn(candidate, worktree, !!forkOf);
       return await launcher.startDraft(held, session, { size: params.size, announcement });
