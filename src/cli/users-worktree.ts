@@ -1,8 +1,8 @@
 // A command acts on the project, wherever it is run. In a worktree that the user made, that must not come as a surprise.
 
-import { basename, join } from 'node:path';
+import { basename, join, relative } from 'node:path';
 import { SpinneyError } from '../base/errors.ts';
-import { readIfPresent } from '../base/files.ts';
+import { isWithin, readIfPresent } from '../base/files.ts';
 import { WORKTREE_MARKER } from '../base/project.ts';
 import { parseOrNothing } from '../base/state-file.ts';
 import type { Client } from '../client/client.ts';
@@ -61,15 +61,23 @@ interface Wish extends Pick<Params<'new'>, 'plain' | 'from'> {
   isSettled?: boolean;
 }
 
-/** Call it before sessions are started. Returns `from` as the server must read it. */
-export async function prepareStart(invocation: Invocation, wish: Wish): Promise<string | undefined> {
+/** Call it before sessions are started. Returns the place as the server must be told it. */
+export async function prepareStart(
+  invocation: Invocation,
+  wish: Wish,
+): Promise<Pick<Params<'new'>, 'from' | 'subfolder'>> {
   const { host, plain, from, isSettled } = wish;
-  if (host || !(await usersWorktree(invocation))) return from;
+  const { project, subfolder } = await invocation.locate();
+  const here = host ? undefined : await usersWorktree(invocation);
+  if (!here) return { from, subfolder };
+  // A bare layout has no main checkout, only a folder around its worktrees.
+  if (plain && project.bare && isWithin(here.path, project.root))
+    return { subfolder: join(relative(project.root, here.path), subfolder) };
   if (plain) await refuseMainCheckout(invocation);
-  if (from !== undefined) return revisionHere(invocation, from);
+  if (from !== undefined) return { from: await revisionHere(invocation, from), subfolder };
   const remark = !isSettled && (await remarkOnStart(invocation, await invocation.connect()));
   if (remark) printProgress(remark);
-  return undefined;
+  return { subfolder };
 }
 
 /** The server would take HEAD for the main checkout's. */

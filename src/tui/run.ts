@@ -36,6 +36,7 @@ export interface Opening {
   /** What to do first. */
   action?: ActionName;
   subfolder: string;
+  checkout?: string;
   /** What to tell the user first. */
   notice?: string;
 }
@@ -88,12 +89,10 @@ export async function prepareUi(
   };
 }
 
-async function attach(
-  client: Client,
-  { focus, action, subfolder, notice }: Opening,
-  uiSettings: UiSettings,
-): Promise<Ui> {
+async function attach(client: Client, opening: Opening, uiSettings: UiSettings): Promise<Ui> {
+  const { focus, action, subfolder, checkout, notice } = opening;
   const ui = new Ui(blankState(terminalSize(), uiSettings), client, subfolder);
+  ui.checkout = checkout;
   followHosts(ui);
   followClock(ui);
   // Listening first: events may arrive in the same read as the answer, and are newer than it.

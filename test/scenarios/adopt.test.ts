@@ -218,6 +218,17 @@ describe("a command in a worktree of the user's", () => {
     expect(box.has('ran')).toBe(false);
   });
 
+  test('runs it in that worktree where the repository is bare', async ({ box }) => {
+    const root = join(box.folder, 'bare');
+    box.git('clone', '--quiet', '--bare', box.repo, join(root, '.git'));
+    box.git('-C', root, 'worktree', 'add', '--quiet', 'main');
+    box.projects.push(root);
+    await box.attempt(['run', '--isolation', 'none', '--no-stdin', '--', 'sh', '-c', 'echo > ran'], {
+      cwd: join(root, 'main/src'),
+    });
+    expect(box.has(join(root, 'main/src/ran'))).toBe(true);
+  });
+
   test('says that a new session lacks its work, and takes HEAD for its own', async ({ box }) => {
     const cwd = withWork(box);
     expect((await box.attempt(['new', 'a', '--', 'cat'], { cwd })).stderr).toContain('To work in it: spinney adopt .');

@@ -9,6 +9,7 @@ import type { MergeOptions, MergeResult, QueueItem, Strategy } from '../../proto
 import { writeMessages } from '../agent-messages.ts';
 import { type CommandSpec, option } from '../command.ts';
 import { noteFailure, printError, printJson, printLines, printProgress } from '../output.ts';
+import { adviceOnAdopting } from '../users-worktree.ts';
 
 const STRATEGIES: Strategy[] = ['merge', 'squash', 'rebase'];
 
@@ -48,6 +49,9 @@ export const merge: CommandSpec<MergeOptions & { check: boolean; whenReady?: boo
     const { merged, failed } = splitLandings(items);
     if (invocation.json) printJson({ merged, failed, error: failed[0]?.error });
     else if (items.length > 1) printProgress(summariseQueue(items));
+    const advice =
+      failed.some(({ error }) => error?.code === 'unknown-session') && (await adviceOnAdopting(invocation));
+    if (advice) printProgress(advice);
   },
 };
 

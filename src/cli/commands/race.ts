@@ -50,9 +50,8 @@ export const race: CommandSpec<Options> = {
       throw new SpinneyError('usage', message, 'Raise it, or leave it out.');
     }
     const openUi = ui ? await prepareToOpen(invocation) : undefined;
-    const { subfolder } = await invocation.locate();
     const place = host ?? hostOf(name ?? '');
-    const from = await prepareStart(invocation, { host: place, from: options.from });
+    const { from, subfolder } = await prepareStart(invocation, { host: place, from: options.from });
     const params = { prompt, agents, model, count, name, from, subfolder, timeoutSeconds: timeout, noCheck: !check };
     const best = await runRace(invocation, place, params);
     if (best) await openUi?.({ focus: best, action: 'race' });

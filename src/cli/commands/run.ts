@@ -57,11 +57,11 @@ export const run: CommandSpec<Options> = {
   async run(invocation, args) {
     const { isolation, name, timeout, stdin } = args.options;
     const host = args.options.host ?? hostOf(name ?? '');
-    const { agent, model, prompt, command, noSetup, subfolder } = await sessionParams(invocation, name, args);
+    const { agent, model, prompt, command, noSetup } = await sessionParams(invocation, name, args);
     const plain = isolation === 'none';
     if (plain && args.options.from !== undefined)
       throw new SpinneyError('usage', '--from needs a worktree.', 'Leave out --from or --isolation none.');
-    const from = await prepareStart(invocation, { host, plain, from: args.options.from });
+    const { from, subfolder } = await prepareStart(invocation, { host, plain, from: args.options.from });
     // An agent waits for the end of its input, which one inherited from a script may never reach.
     const hasInput = stdin ?? (command !== undefined && !process.stdin.isTTY);
     const isJoined = !invocation.json && outputsAreJoined();

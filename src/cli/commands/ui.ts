@@ -12,7 +12,7 @@ import { type SessionOptions, sessionOptions, sessionParams, withIssue } from '.
 export async function prepareToOpen(
   invocation: Invocation,
 ): Promise<(opening: Omit<Opening, 'subfolder'>) => Promise<void>> {
-  const { project, subfolder } = await invocation.locate();
+  const { project, subfolder, linked } = await invocation.locate();
   if (process.env.SPINNEY_PROJECT === project.root) {
     const hint = 'Use a command such as "spinney new" here, or open the UI in another terminal.';
     throw new SpinneyError('nested', "This is one of the project's own panes, and the UI cannot show itself.", hint);
@@ -23,7 +23,7 @@ export async function prepareToOpen(
     const client = await invocation.connect();
     for (const event of ['notice', 'hostProgress', 'hostQuestion', 'prompt', 'promptEnd'] as const)
       client.removeAllListeners(event);
-    printProgress(await runUi(client, { ...opening, subfolder }));
+    printProgress(await runUi(client, { ...opening, subfolder, checkout: linked?.path }));
   };
 }
 
@@ -66,7 +66,7 @@ export const ui: CommandSpec<SessionOptions & { open?: string | true }> = {
       throw new SpinneyError('usage', 'Those options describe a new session.', 'Add -w, or use: spinney new');
     const openUi = await prepareToOpen(invocation);
     const wanted = await withIssue(invocation, { ...params, reopen: true }, args.options);
-    params.from = await prepareStart(invocation, { ...params, host, isSettled: true });
+    Object.assign(params, await prepareStart(invocation, { ...params, host, isSettled: true }));
     const focus = open ? (await invocation.call('new', wanted, { host })).id : undefined;
     await openUi({ focus, notice: await describeScope(invocation) });
   },

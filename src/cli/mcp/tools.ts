@@ -250,7 +250,7 @@ const discard = tool({
   annotations: { destructiveHint: true, openWorldHint: false },
   async run(client, { session, force }) {
     const result = await client
-      .call('discard', { session, confirmed: force })
+      .call('discard', { session, confirmed: force, isFromAgent: true })
       .catch(rehint('has-work', 'Call collect to take that work, or discard again with force: true.'));
     return describeDiscard(result);
   },

@@ -188,7 +188,7 @@ export class Hosts extends EventEmitter<HostsEvents> {
     const call = new HostCall(
       connection,
       method,
-      isAgent && method === 'send' ? { ...params, isFromAgent: true } : params,
+      isAgent && ['send', 'discard'].includes(method) ? { ...params, isFromAgent: true } : params,
     );
     if (FOLLOW_UPS.includes(method) && connection.hasCalls) return call.run();
     let client: Client;

@@ -86,5 +86,5 @@ export const SESSION_METHODS = {
   collect: method({ session, keep: flag, markers: flag, withLarge: flag }).returns<CollectResult>(),
   inspect: method({ session }).returns<Inspection>(),
   /** Without `confirmed`, a worktree that holds work is refused. */
-  discard: method({ session, confirmed: z.boolean() }).returns<DiscardResult>(),
+  discard: method({ session, confirmed: z.boolean(), isFromAgent: flag }).returns<DiscardResult>(),
 };

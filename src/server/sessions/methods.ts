@@ -51,7 +51,8 @@ export const plainRemotes: Handler<'plainRemotes'> = ({ sessions }) => ({
   ),
 });
 
-export const discard: Handler<'discard'> = async (services, request, { session: nameOrId, confirmed }) => {
+export const discard: Handler<'discard'> = async (services, request, params) => {
+  const { session: nameOrId, confirmed, isFromAgent } = params;
   const { sessions, lifecycle, backlog, log } = services;
   const task = await backlog.find(nameOrId);
   if (task) return dropTask(services, request, task);
@@ -68,7 +69,7 @@ export const discard: Handler<'discard'> = async (services, request, { session: 
       return { name, undo: session.record.id, note: describeSpared(spared) ?? null };
     }
 
-    if (worktree.adopted && (await isAnyAgent(request)))
+    if (worktree.adopted && (isFromAgent || (await isAnyAgent(request))))
       throw new SpinneyError('not-for-agents', `${name} was kept: ${ONLY_BY_USER}.`, 'Leave that to the user.');
     // The removal routine checks this too, but only after stopping the agent. A refusal should leave it running.
     const work = confirmed ? undefined : await repository.locks.unlocked(() => workAtStake(repository, worktree));

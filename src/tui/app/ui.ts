@@ -47,6 +47,8 @@ export class Ui extends Store implements ModalHost {
   private awaited?: Promise<SessionInfo>;
   /** Errors that arrived while a dialog was open. It may hold a typed prompt, so they wait their turn. */
   private readonly unshown: Modal[] = [];
+  /** The linked worktree in which the user started us, if it was not the main checkout. */
+  checkout?: string;
 
   constructor(
     state: UiState,

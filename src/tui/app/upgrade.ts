@@ -6,6 +6,7 @@ import { readFile, rm } from 'node:fs/promises';
 import { constants } from 'node:os';
 import { join } from 'node:path';
 import { createElement } from 'react';
+import { exists } from '../../base/files.ts';
 import type { Project } from '../../base/project.ts';
 import { parseOrNothing, writePrivately } from '../../base/state-file.ts';
 import type { Install } from '../../protocol/connection/installs.ts';
@@ -47,11 +48,8 @@ export async function runSuccessor(ui: Ui, project: Project, install: Install): 
     copied: ui.clipboard.text,
   };
   await writePrivately(path, JSON.stringify(legacy));
-  const args = [
-    join(install.folder, 'bin/spinney.js'),
-    '-C',
-    isOutside(state) ? '/' : join(project.root, ui.subfolder),
-  ];
+  const checkout = ui.checkout && (await exists(ui.checkout)) ? ui.checkout : project.root;
+  const args = [join(install.folder, 'bin/spinney.js'), '-C', isOutside(state) ? '/' : join(checkout, ui.subfolder)];
   const successor = spawn(install.node, args, { stdio: 'inherit' });
   for (const signal of PASSED_ON_SIGNALS) process.on(signal, () => successor.kill(signal));
   const [code, signal] = (await once(successor, 'exit')) as [number | null, NodeJS.Signals];

@@ -192,8 +192,8 @@ async function leaveBranch(repository: Repository, worktree: Worktree, copy: str
   ];
   await git.run(['update-ref', '-m', 'spinney: reverted', branchRef(branch), copy, '']);
   if ((await currentBranch(git)) === worktree.branch) await git.run(['symbolic-ref', 'HEAD', branchRef(branch)]);
-  const unlinked = { keepsBranch: undefined, pushesTo: undefined, pushed: undefined, pullRequest: undefined };
-  await updateWorktree(repository, worktree, { branch, ...unlinked });
+  const unlinked = { pushesTo: undefined, pushed: undefined, shared: undefined, pullRequest: undefined };
+  await updateWorktree(repository, worktree, { branch, keepsBranch: undefined, ...unlinked });
   for (const dependent of dependents) await updateWorktree(repository, dependent, { target: branch });
 }
 

@@ -112,9 +112,9 @@ function describeOrigin({ origin, issue }: NewSessionForm): string {
   return `${purpose} ${origin.kind === 'branch' ? 'on' : 'from'} ${origin.value}`;
 }
 
-function paramsFor(origin: Origin | undefined): Partial<Params<'new'>> {
+function paramsFor(origin: Origin | undefined, checkout?: string): Partial<Params<'new'>> {
   if (!origin) return {};
-  if (origin.kind === 'changes') return { withChanges: true };
+  if (origin.kind === 'changes') return { withChanges: true, checkout };
   return { [origin.kind === 'commit' ? 'from' : origin.kind]: origin.value };
 }
 
@@ -187,7 +187,7 @@ async function submit(ui: Ui, form: NewSessionForm): Promise<void> {
     plan: form.isPlanning || undefined,
     after: mayFollow(form) ? form.after : undefined,
     plain: (form.isPlain && !isRooted(form)) || undefined,
-    ...paramsFor(form.origin),
+    ...paramsFor(form.origin, form.project ? undefined : ui.checkout),
     issue: form.issue?.issue,
     subfolder: ui.subfolder,
     size: sizeOfNextPane(ui.state, { project: form.project }),

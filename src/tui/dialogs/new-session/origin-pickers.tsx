@@ -31,7 +31,7 @@ const SOURCES: Source[] = [
   { label: 'a commit', detail: 'a new branch from a branch, tag or commit', words: 'tag', pick: pickCommit },
   {
     label: 'uncommitted changes',
-    detail: 'a copy of those in the main checkout',
+    detail: 'a copy of those in your checkout',
     pick: ({ form, back }) => back({ ...withOrigin(form, { kind: 'changes' }), host: null }),
     isOffered: (form) => projectOf(form)?.defaultHost === null,
   },
