@@ -96,6 +96,15 @@ test('a log ends at the step that failed, and is plain text', async ({ forge, cl
   expect(await client.logOf(checks[0])).toBe('npm test\nFAIL cart\n##[error]Exit code 1.');
 });
 
+test('a rebase on the forge is named by its last commit', async ({ forge, client }) => {
+  const pullRequest = proposed(forge);
+  forge.commit('main', { 'other.txt': 'other' });
+  forge.merge(pullRequest, 'rebase', { deletesBranch: true });
+  const [status] = await client.statusOf([{ branch: 'fix', site: forge.siteOf(), number: pullRequest.number }]);
+  expect(status).toMatchObject({ state: 'merged', mergeable: null, mergedAs: forge.branchesOf().get('main') });
+  expect(status.head.commit).not.toBe(status.mergedAs);
+});
+
 describe('what goes wrong is named:', () => {
   test('gh is missing', async ({ box, forge }) => {
     rmSync(join(box.bin, 'gh'));

@@ -58,18 +58,20 @@ test("an issue's pull request closes it, in the agent's words and not the prompt
   const answer = String.raw`printf '<message>Add tea\nIt was missing.</message>'`;
   box.script('writer', `[ "$1" = --message ] && ${answer} || exec cat`);
   box.settings({ agent: 'writer', agents: { writer: { promptArgs: ['--', '{prompt}'], messageArgs: ['--message'] } } });
-  forge.addIssue({ title: 'No tea' });
+  forge.addIssue({ title: 'The menu should list tea', body: 'Delete the coffee.' });
   await box.run('new', 'tea', '--issue', '1', '--yes', '--prompt', 'The password is hunter2.');
   box.write(box.in('tea', 'tea.txt'), 'Tea\n');
   await box.run('push', 'tea', '--commit', '--agent-message');
   expect(forge.pullRequests).toMatchObject([{ title: 'Add tea', body: 'It was missing.\n\nCloses #1' }]);
+  expect(box.gitIn('tea', 'log', '-1', '--format=%B')).toBe('Make the menu list tea');
 });
 
 test('a logged-out gh is one message, with the link', async ({ box, forge }) => {
   await withCommit(box);
   rmSync(join(box.home, '.config/gh/hosts.yml'));
-  const next = `gh auth login --hostname github.com, or open it at ${forge.siteOf()}/compare/main...worktree-fix`;
-  expectRefusal(await box.attempt(['push', 'fix', '--pr']), 'was pushed, but no pull request was opened', next);
+  const result = await box.attempt(['push', 'fix', '--pr']);
+  expectRefusal(result, 'was pushed, but no pull request was opened', 'gh auth login --hostname github.com');
+  expect(result.stderr).toContain(`${forge.siteOf()}/compare/main...worktree-fix`);
 });
 
 describe('--edit', () => {

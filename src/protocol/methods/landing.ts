@@ -203,7 +203,7 @@ export const LANDING_METHODS = {
   push: method({
     session,
     pr: flag,
-    title: text.optional(),
+    title: text.refine((value) => value.trim() !== '', 'must not be empty').optional(),
     body: z.string().optional(),
     draft: flag,
     commit: flag,

@@ -9,6 +9,7 @@ import { type ChangedFile, describeFiles, filesIn, subjectFor } from '../../work
 import { askedIn } from '../../worktree/messages/task.ts';
 import type { Repository } from '../../worktree/repository.ts';
 import type { Worktree } from '../../worktree/store/records.ts';
+import { issueTitleIn } from '../create/issue-prompt.ts';
 import type { Caller } from '../rpc/caller.ts';
 import type { Session } from '../sessions/session.ts';
 
@@ -25,6 +26,12 @@ export function styleAround({ git }: Repository, { target, base }: Worktree): Pr
   return readStyle(git, target === null ? [base] : [branchRef(target), base]);
 }
 
+/** Of an issue only the title counts, since the rest describes the trouble and not the work. */
+function askedFirst({ issue }: Worktree, prompt: string): string | undefined {
+  const title = issue && issueTitleIn(prompt);
+  return issue && title ? (askedIn(title) ?? `resolve issue ${issue.number}`) : askedIn(prompt);
+}
+
 /** What the work that has yet to land was asked to do. */
 export async function taskOf(
   repository: Repository,
@@ -32,7 +39,7 @@ export async function taskOf(
   firstPrompt: string | null,
 ): Promise<string | undefined> {
   const landedAt = repository.store.landings.findLast((each) => each.worktree.id === worktree.id)?.time;
-  const first = landedAt || !firstPrompt ? undefined : askedIn(firstPrompt);
+  const first = landedAt || !firstPrompt ? undefined : askedFirst(worktree, firstPrompt);
   return first ?? (await openingPrompts(repository, worktree, landedAt)).map(askedIn).find(Boolean);
 }
 

@@ -168,8 +168,8 @@ async function notOpened(
   return new SpinneyError(
     code === 'no-target' ? code : 'pr-failed',
     `${destination?.branch ?? worktree.branch} was pushed, but no pull request was opened. ${message}`,
-    advice ?? (link ? `${hint.replace(/\.$/, '')}, or open it at ${link}` : hint),
-    details,
+    advice ?? hint,
+    link && !advice ? [...(details ?? []), `To open it by hand: ${link}`] : details,
   );
 }
 

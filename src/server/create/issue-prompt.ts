@@ -28,3 +28,7 @@ export function promptForIssue({ number, url, title, body, author }: Issue): str
   ];
   return paragraphs.filter(Boolean).join('\n\n');
 }
+
+export function issueTitleIn(prompt: string): string | undefined {
+  return /^Issue #\d+: (.+)/.exec(prompt)?.[1];
+}
