@@ -1,6 +1,7 @@
 import stringWidth from 'string-width';
 import type { ErrorReport } from '../base/errors.ts';
 import { printable } from '../base/text.ts';
+import { isWebLink } from '../protocol/screen.ts';
 
 const EXIT_CODES: Record<string, number> = {
   usage: 2,
@@ -18,6 +19,17 @@ function write(stream: NodeJS.WriteStream, lines: string[]): void {
 
 export function printLines(...lines: string[]): void {
   write(process.stdout, lines);
+}
+
+/** On a terminal, each line's link is put on the last place where its text stands. */
+export function printLinked(lines: string[], links: ({ text: string; address: string } | null)[]): void {
+  const linked = lines.map(printable).map((line, index) => {
+    const { text = '', address = '' } = links[index] ?? {};
+    const at = line.lastIndexOf(text);
+    if (!process.stdout.isTTY || process.env.TERM === 'dumb' || at === -1 || !isWebLink(address)) return line;
+    return `${line.slice(0, at)}\x1b]8;;${address}\x1b\\${text}\x1b]8;;\x1b\\${line.slice(at + text.length)}`;
+  });
+  process.stdout.write(`${linked.join('\n')}\n`);
 }
 
 export function printProgress(...lines: string[]): void {

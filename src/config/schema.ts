@@ -97,6 +97,7 @@ export const settingsSchema = allOptional({
   resolveConflicts: z
     .boolean()
     .describe('Resolve the conflicts in changelogs, `package.json` and lockfiles that need no one.'),
+  followPullRequests: z.boolean().describe('Ask GitHub or GitLab each minute how the pull requests of sessions stand.'),
   hooks: hooksSchema.describe('Commands that create and delete checkouts, for version control other than git.'),
   scrollback: z.int().min(0).max(MAX_SCROLLBACK_ROWS).describe('Lines of history kept for each pane.'),
   maxSessions: z.int().min(1).max(MAX_SESSIONS).describe('How many sessions may run at once.'),

@@ -16,6 +16,7 @@ export const DEFAULTS = {
   spare: 'auto' as NonNullable<SettingsFile['spare']>,
   mergeStrategy: 'merge' as NonNullable<SettingsFile['mergeStrategy']>,
   resolveConflicts: true,
+  followPullRequests: true,
   scrollback: 5000,
   maxSessions: 100,
   maxWorking: 5,

@@ -9,6 +9,8 @@ import { tipsOf } from './target.ts';
 
 const FETCH_LIMIT_MS = 20_000;
 const TICK_MS = 250;
+/** The exit code of `git ls-remote`. */
+const NO_SUCH_REF = 2;
 const NOTHING_MORE = ['--no-tags', '--no-write-fetch-head', '--no-recurse-submodules', '--no-prune'];
 
 interface FetchOptions extends Patience {
@@ -98,4 +100,14 @@ export async function fetchStart(git: Git, order: FetchOptions): Promise<string 
     if (!named && !isFound) await fetch(wanted[0] ?? '', ['tag', branch]);
     return undefined;
   });
+}
+
+/** `fetchTip`, where no one could give a password. Returns whether the remote answered, if only that it has no such ref. */
+export async function fetchUnasked(asking: Git, remote: string, ref: string, signal: AbortSignal): Promise<boolean> {
+  const git = asking.with(NEVER_ASK);
+  const patience = { signal, isAsking: () => false };
+  if (!ref.startsWith('refs/') || !(await git.succeeds(['check-ref-format', ref]))) return true;
+  if ('commit' in (await fetchTip(git, { remote, ref }, patience))) return true;
+  const look = ['ls-remote', '--exit-code', '--', remote, ref];
+  return withFetch(git, patience, async (_, limited) => (await git.attempt(look, limited)).exitCode === NO_SUCH_REF);
 }

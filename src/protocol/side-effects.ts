@@ -60,5 +60,8 @@ export const SIDE_EFFECTS: { [M in Method]?: Effect } = {
   race: { noun: 'race', isJob: true },
 };
 
+/** These show other people's text or pass it on, and so are only for the user. */
+export const FEEDBACK: Method[] = ['reviewThreads', 'failedChecks', 'sendFeedback'];
+
 /** A project server that takes another's place carries these on. */
 export const TASKS: Method[] = ['run', 'swarm', 'race'];

@@ -148,6 +148,7 @@ function isBusy(services: Services): boolean {
     readyOrders,
     checks,
     checkAhead,
+    services.following,
     runningTasks,
     idempotentCalls,
     swarmsOf(services),

@@ -13,6 +13,7 @@ import { CheckRuns } from './checks/check-runs.ts';
 import { PassedChecks } from './checks/passed-checks.ts';
 import { ScratchPool } from './checks/scratch-pool.ts';
 import { Launcher } from './create/launcher.ts';
+import { Following } from './following/following.ts';
 import { Inbox } from './inbox/inbox.ts';
 import { KeptInstalls } from './installs/kept-installs.ts';
 import { MergeQueue } from './merge/merge-queue.ts';
@@ -75,6 +76,7 @@ export function createServices(foundations: Foundations) {
   const meters = new Meters(project, sessions, log);
   // Fetches at the same time fail on each other's locks.
   const fetches = new Queue();
+  const following = new Following({ repository, sessions, alerts, lock, log, fetches, closing: merges.closing });
   return {
     ...foundations,
     ...forMerges,
@@ -86,10 +88,11 @@ export function createServices(foundations: Foundations) {
     checkpointer,
     retention: new Retention(repository, checkpointer, actions, log),
     launcher,
-    status: new StatusMonitor(repository, sessions, ports, sessionChecks, terminals),
+    status: new StatusMonitor(repository, sessions, ports, sessionChecks, following, terminals),
+    following,
     meters,
     alerts,
-    inbox: new Inbox(sessions, alerts, merges),
+    inbox: new Inbox(sessions, alerts, merges, following),
     races,
     checks,
     checkAhead: new CheckAhead({ sessions, merges, checks, sessionChecks, races, log }),

@@ -5,7 +5,7 @@ import { lastPresent } from '../../client/presence.ts';
 import { commandIn } from '../../client/projects/in-project.ts';
 import { describeTime, inInbox, KIND_WORDS, revealed, textOfParts } from '../../protocol/describe-inbox.ts';
 import { fullName, qualify } from '../../protocol/host-names.ts';
-import type { Happening, InboxItem, Need } from '../../protocol/methods/inbox.ts';
+import type { Happening, InboxItem, Need, NeedKind } from '../../protocol/methods/inbox.ts';
 import type { SessionInfo } from '../../protocol/sessions.ts';
 import { within } from '../../ssh/timeouts.ts';
 import type { CommandSpec } from '../command.ts';
@@ -17,6 +17,8 @@ const ITEM_MS = 8000;
 const DAY_MS = 24 * 60 * 60 * 1000;
 /** Of a screen or a check, in the plain form. Commands, diffs and messages are printed whole. */
 const OUTPUT_LINES = 15;
+/** What the user allows, or passes on to an agent, they must have seen. */
+const SHOWN_WHOLE: NeedKind[] = ['permission', 'checks-failed'];
 const MAX_HAPPENINGS_SHOWN = 20;
 
 /** Without a token if its server could not be asked. */
@@ -53,7 +55,7 @@ function linesOf(item: Item): string[] {
     const lines = revealed(textOfParts([part]))
       .replaceAll('\t', '    ')
       .split('\n');
-    const isAbridged = part.kind === 'output' && kind !== 'permission' && lines.length > OUTPUT_LINES;
+    const isAbridged = part.kind === 'output' && !SHOWN_WHOLE.includes(kind) && lines.length > OUTPUT_LINES;
     return isAbridged ? ['…', ...lines.slice(-OUTPUT_LINES)] : lines;
   });
   const after = [note, question, ...choices.map(({ key, label }) => `${key}  ${label}`), ...howToAnswer(item)];

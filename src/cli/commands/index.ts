@@ -26,6 +26,7 @@ import { merge } from './merge.ts';
 import { newCommand } from './new.ts';
 import { open } from './open.ts';
 import { path } from './path.ts';
+import { pr } from './pr.ts';
 import { push } from './push.ts';
 import { queue } from './queue.ts';
 import { race } from './race.ts';
@@ -55,6 +56,6 @@ export const COMMAND_GROUPS: Record<string, CommandSpec[]> = {
   Backlog: [start, edit, reorder],
   Checkpoints: [checkpoints, checkpoint, rewind, restore],
   Tasks: [run, swarm, race, collect, mcp],
-  Landing: [diff, conflicts, check, merge, queue, sync, push, undo, history, discard, sweep],
+  Landing: [diff, conflicts, check, merge, queue, sync, push, pr, undo, history, discard, sweep],
   Setup: [host, unlink, init, doctor, trust, completion, guard, server],
 };

@@ -3,11 +3,12 @@ import { commandIn } from '../../client/projects/in-project.ts';
 import { describeLanding } from '../../protocol/describe-ready.ts';
 import { describeBranch, describeCounts, describeDirt } from '../../protocol/describe-results.ts';
 import { qualify } from '../../protocol/host-names.ts';
+import { numberOf, standingOf } from '../../protocol/pull-requests/describe.ts';
 import { describeInterrupted, type SessionInfo } from '../../protocol/sessions.ts';
 import { describeLimit, totalUsage } from '../../protocol/usage.ts';
 import { type CommandSpec, hostOption, type OnHost, option } from '../command.ts';
 import type { Invocation } from '../invocation.ts';
-import { printLines, printProgress, printWarning } from '../output.ts';
+import { formatTable, printLines, printLinked, printProgress, printWarning } from '../output.ts';
 import { describeTotal, usageColumns } from '../usage-table.ts';
 
 function rowOf(session: SessionInfo, figures: string[]): string[] {
@@ -15,7 +16,16 @@ function rowOf(session: SessionInfo, figures: string[]): string[] {
   const rivals = session.conflictsWith.map((name) => qualify(host, name));
   if (session.conflictsWithTarget) rivals.unshift(session.target ?? '');
   const clash = rivals.length > 0 && `conflicts with ${rivals.join(', ')}`;
-  const status = [describeDirt(session), describeCounts(session), locked && 'locked', clash, describeLanding(session)]
+  const { pullRequest } = session;
+  const proposed = pullRequest && `${numberOf(pullRequest)} ${standingOf(pullRequest).join(', ')}`;
+  const status = [
+    describeDirt(session),
+    describeCounts(session),
+    locked && 'locked',
+    clash,
+    describeLanding(session),
+    proposed,
+  ]
     .filter(Boolean)
     .join(' ');
   const own = state === 'exited' ? `${state} ${exitCode}` : state;
@@ -46,6 +56,10 @@ function adviceOn(session: SessionInfo): string[] {
   if (session.offline) return [];
   if (session.interrupted)
     return [`To bring back what was interrupted: ${commandFor(session, 'resume --interrupted')}`];
+  if (session.pullRequest?.state === 'merged' && !session.beside) {
+    const command = `${session.project ? commandIn(session.project) : 'spinney'} pr ${qualify(session.host, session.name)}`;
+    return [`To clean up: ${command} --clean-up`];
+  }
   return session.queued?.isPaused ? [`To continue the backlog: ${commandFor(session, 'start --resume')}`] : [];
 }
 
@@ -66,7 +80,10 @@ export const ls: CommandSpec<OnHost & { all?: boolean }> = {
       ...(all ? [session.projectName ?? ''] : []),
       ...rowOf(session, figures.cellsOf(session)),
     ]);
-    invocation.reportTable({ ...result, usage }, header, rows, 'No sessions. Start one with: spinney new');
+    const links = result.sessions.map(({ pullRequest: each }) => each && { text: numberOf(each), address: each.url });
+    if (invocation.json || rows.length === 0)
+      invocation.report({ ...result, usage }, 'No sessions. Start one with: spinney new');
+    else printLinked(formatTable([header, ...rows]), [null, ...links]);
     if (!invocation.json) printLines(...describeTotal(usage));
     if (!invocation.json) for (const line of new Set(result.sessions.flatMap(adviceOn))) printProgress(line);
   },

@@ -13,7 +13,7 @@ export function isBareUndo(method: string, params: Record<string, unknown>): boo
 
 /** A command, then the name of a session or the id of a history entry. */
 const WITH_NAME =
-  /\bspinney (-w|new --in|activity|capture|check|checkpoints?|collect|dev|diff|discard|edit|fork|merge|push|queue|rename|resume|rewind|send|start|stop|sync|undo|wait) (?=[\p{L}\p{N}])/gu;
+  /\bspinney (-w|new --in|activity|capture|check|checkpoints?|collect|dev|diff|discard|edit|fork|merge|pr|push|queue|rename|resume|rewind|send|start|stop|sync|undo|wait) (?=[\p{L}\p{N}])/gu;
 /** A command that names nothing, and so would act on this machine. */
 const WITHOUT_NAME =
   /\bspinney (check|conflicts|doctor|history|init|new|queue|resume --(?:all|interrupted)|run|server (?:restart|status|stop)|start --resume|sweep|trust|undo)(?=$|["”.,]| --(?!in ))/g;

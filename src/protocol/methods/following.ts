@@ -13,8 +13,8 @@ export interface Refreshed extends Hosted {
 }
 
 export const FOLLOWING_METHODS = {
-  /** Asks the forge now, about all of the project's sessions. Unlike the poll, it fails if there is no answer. */
-  refreshPullRequest: method({ session }).returns<Refreshed>(),
+  /** Asks the forge now about all of the sessions, unless `asKnown`. Unlike the poll, it fails if there is no answer. */
+  refreshPullRequest: method({ session, asKnown: flag }).returns<Refreshed>(),
   /** As last heard, resolved ones too. There are none without a pull request. Only for the user. */
   reviewThreads: method({ session }).returns<{ threads: ShownThread[] }>(),
   /** It fetches their logs. Only for the user. */

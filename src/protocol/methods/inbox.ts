@@ -1,7 +1,7 @@
 import * as z from 'zod';
 import type { ShownThread } from '../forge.ts';
 import type { Hosted } from '../host-names.ts';
-import { method, prompt, session } from './declare.ts';
+import { flag, method, prompt, session } from './declare.ts';
 
 /** What a session's pull request can want of the user. */
 export const FORGE_NEEDS = ['checks-failed', 'review', 'merged', 'closed'] as const;
@@ -74,8 +74,8 @@ export interface Happening extends Hosted {
 const token = z.string();
 
 export const INBOX_METHODS = {
-  /** Null if the session needs nothing. */
-  inboxItem: method({ session }).returns<InboxItem | null>(),
+  /** Null if the session needs nothing. `isFromAgent` is as for `send`. */
+  inboxItem: method({ session, isFromAgent: flag }).returns<InboxItem | null>(),
   /** Picks a `choice`, or replies with `text`. It fails as `changed`, having sent nothing, if the token is out of date. */
   answer: method({ session, token, choice: z.string().optional(), text: prompt.optional() }).returns<{
     name: string;

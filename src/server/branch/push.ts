@@ -13,6 +13,7 @@ import {
 import { snapshotOf } from '../../worktree/status/worktree-snapshot.ts';
 import { programRunner } from '../checks/run-program.ts';
 import { requireWritableFork } from '../create/pull-request.ts';
+import { leaveMergedBase } from '../following/new-base.ts';
 import { trustedHooks } from '../project/trusted-code.ts';
 import { cancelledBy } from '../rpc/caller.ts';
 import type { Handler } from '../services.ts';
@@ -55,9 +56,13 @@ export const push: Handler<'push'> = async (services, request, params) => {
   const outgoing = await chooseOutgoing(repository, worktree, work, { remotes, remote, withBase, messages });
   await pushBranch(repository, worktree, { remote, outgoing, force, hooks, run });
   log.info(`pushed ${name} to ${remote}`);
+  await leaveMergedBase(services, request, session);
+  services.following.lookSoon(request);
   const { leftBehind } = outgoing;
   const pushed = { name, remote, branch, commit: outgoing.commit, dirty };
   const result = { ...pushed, url: null, opened: false, ...(leftBehind > 0 && { leftBehind }) };
   if (!pr && !draft && title === undefined && body === undefined) return result;
-  return { ...result, ...(await propose(request, { session, worktree, work }, params, givenUp)) };
+  const proposed = await propose(request, { session, worktree, work }, params, givenUp);
+  services.following.lookSoon(request);
+  return { ...result, ...proposed };
 };

@@ -1,6 +1,7 @@
 import { readDiff, readPatch } from '../../worktree/review/diff.ts';
 import { prompt } from '../agents/prompt.ts';
 import { spanFor } from '../checkpoints/look-up.ts';
+import { feedbackFor, keysIn } from '../following/feedback.ts';
 import type { Handler, Uses } from '../services.ts';
 
 export const diff: Handler<'diff'> = async (services, { repository }, { session: nameOrId, ...options }) => {
@@ -19,10 +20,13 @@ export const patch: Handler<'patch'> = async (services, { repository }, { sessio
 
 export const sendReview: Handler<'sendReview'> = async (services, request, params) => {
   const { sessions, checkpointer, log } = services;
-  const worktree = sessions.require(params.session).requireWorktree('review');
+  const session = sessions.require(params.session);
+  const worktree = session.requireWorktree('review');
+  const quoted = params.threads?.length ? await feedbackFor(services, request, session, params.threads) : undefined;
   // The comments matter more than the mark.
   const taken = await checkpointer.take(worktree, 'change').catch((error: unknown) => log.error('review', error));
   await prompt(services, request, params);
+  if (quoted) await services.following.markSeen(quoted.trail, keysIn(quoted), { areSent: true });
   if (!taken) return;
   const reviewed = { checkpoint: taken.checkpoint.id, time: new Date().toISOString() };
   await (await checkpointer.timelineOf(worktree)).update((list) => Object.assign(list, { reviewed }));

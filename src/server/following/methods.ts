@@ -1,24 +1,39 @@
-import { SpinneyError } from '../../base/errors.ts';
+// following.ts polls and remembers, news.ts says what is new, and feedback.ts shows and sends other people's text.
+
+import { requireReader } from '../rpc/permissions.ts';
 import type { Handler } from '../services.ts';
+import { removeMerged, requireMerged } from './clean-up.ts';
+import { feedbackFor, fetchLogs, giveFeedback, heardOf, showChecks, showThreads } from './feedback.ts';
 
-function noPullRequest(name: string): SpinneyError {
-  return new SpinneyError('usage', `${name} has no pull request.`, `Open one: spinney push ${name} --pr`);
-}
-
-export const refreshPullRequest: Handler<'refreshPullRequest'> = ({ sessions }, _, { session }) => ({
-  name: sessions.require(session).record.name,
-  pullRequest: null,
-  askedAt: null,
-});
-
-export const reviewThreads: Handler<'reviewThreads'> = () => ({ threads: [] });
-
-export const failedChecks: Handler<'failedChecks'> = () => ({ checks: [] });
-
-export const sendFeedback: Handler<'sendFeedback'> = (_services, _, { session }) => {
-  throw noPullRequest(session);
+export const refreshPullRequest: Handler<'refreshPullRequest'> = async ({ sessions, following }, request, params) => {
+  const session = sessions.require(params.session);
+  if (!params.asKnown) await following.refresh(request);
+  const askedAt = following.trailOf(session.worktree)?.heardAt ?? null;
+  return { name: session.record.name, pullRequest: following.describe(session), askedAt };
 };
 
-export const cleanUp: Handler<'cleanUp'> = (_services, _, { session }) => {
-  throw noPullRequest(session);
+export const reviewThreads: Handler<'reviewThreads'> = async (services, request, { session }) => {
+  await requireReader(request);
+  const heard = heardOf(services, services.sessions.require(session));
+  return { threads: heard ? (await showThreads(request.repository, heard)).map(({ shown }) => shown) : [] };
+};
+
+export const failedChecks: Handler<'failedChecks'> = async (services, request, { session }) => {
+  await requireReader(request);
+  const heard = heardOf(services, services.sessions.require(session));
+  if (heard) await fetchLogs(services, request, heard);
+  return { checks: heard ? showChecks(heard).map(({ shown }) => shown) : [] };
+};
+
+export const sendFeedback: Handler<'sendFeedback'> = async (services, request, params) => {
+  const session = services.sessions.require(params.session);
+  const found = await feedbackFor(services, request, session, params.tokens);
+  await giveFeedback(services, request, found, found);
+  return { name: session.record.name };
+};
+
+export const cleanUp: Handler<'cleanUp'> = async (services, request, { session: nameOrId, confirmed = false }) => {
+  const session = services.sessions.require(nameOrId);
+  await services.following.beforeLanding(request, [session]);
+  return removeMerged(services, request, requireMerged(services, session), confirmed);
 };

@@ -10,6 +10,7 @@ import type { Happening } from '../../protocol/methods/inbox.ts';
 import type { QueueItem } from '../../protocol/methods/landing.ts';
 import { describeInterrupted } from '../../protocol/sessions.ts';
 import { agentOf } from '../agents/conversation.ts';
+import type { Following } from '../following/following.ts';
 import type { MergeQueue } from '../merge/merge-queue.ts';
 import type { Alerts } from '../panes/alerts.ts';
 import { type Outcome, SUBAGENT } from '../sessions/records.ts';
@@ -45,6 +46,7 @@ export class Inbox {
     private readonly sessions: Sessions,
     alerts: Alerts,
     private readonly merges: MergeQueue,
+    following: Following,
   ) {
     for (const session of sessions.all) this.follow(session);
     sessions.on('open', (session) => this.follow(session));
@@ -54,6 +56,12 @@ export class Inbox {
     alerts.on('rest', (session) => this.onRest(session));
     merges.on('queued', (item) => this.onQueued(item)).on('ended', (item) => this.onMerged(item));
     merges.on('asked', (item) => this.onQueued(item));
+    following.on('need', (session, { kind, summary }) => {
+      const { name } = session.record;
+      if (kind === 'merged' || kind === 'checks-failed')
+        this.note(name, { kind: kind === 'merged' ? 'landed' : 'failed', summary });
+      alerts.tell(session, `${name}: ${summary}`);
+    });
   }
 
   /** Resolves when a session's outcome has all that its screen has to add. */

@@ -4,6 +4,8 @@ import type { Choice } from '../../protocol/methods/inbox.ts';
 import { givePrompt } from '../agents/prompt.ts';
 import { answerForTask, dismissTask, itemOfTask } from '../backlog/inbox.ts';
 import { askToFix } from '../branch/sync.ts';
+import { itemOfPullRequest, shownOfPullRequest } from '../following/inbox.ts';
+import { isAnyAgent } from '../rpc/agent-callers.ts';
 import { requireUser } from '../rpc/permissions.ts';
 import type { Handler, Request, Services } from '../services.ts';
 import type { Session } from '../sessions/session.ts';
@@ -56,11 +58,13 @@ async function answerAtRest(
   services.inbox.dismiss(session, answeredAt);
 }
 
-export const inboxItem: Handler<'inboxItem'> = (services, _, { session }) => {
+export const inboxItem: Handler<'inboxItem'> = async (services, request, { session, isFromAgent }) => {
   const task = services.sessions.queued.find(session);
   if (task) return itemOfTask(services, task);
   const found = services.sessions.find(session);
-  return found ? itemOf(services, found) : null;
+  if (!found) return null;
+  const own = await itemOf(services, found);
+  return own ?? itemOfPullRequest(services, request, found, isFromAgent || (await isAnyAgent(request)));
 };
 
 export const answer: Handler<'answer'> = async (services, request, params) => {
@@ -71,7 +75,9 @@ export const answer: Handler<'answer'> = async (services, request, params) => {
   const { choice, text = '' } = params;
   if ((choice === undefined) === (text.trim() === ''))
     throw new SpinneyError('usage', 'An answer is either a choice or some text.', 'Give one of the two.');
-  if (session.state !== 'needs-input') await answerAtRest(services, request, session, params);
+  const ofPullRequest = await shownOfPullRequest(services, request, session, params.token);
+  if (ofPullRequest) await ofPullRequest.answer(params);
+  else if (session.state !== 'needs-input') await answerAtRest(services, request, session, params);
   else if (await session.deliveries.run(() => answerDialog(session, params)))
     await givePrompt(services, request, { session: session.record.id, text });
   session.emit('state');
@@ -84,6 +90,8 @@ export const dismiss: Handler<'dismiss'> = async (services, request, params) => 
   if (task) return dismissTask(services, task, params.token);
   const session = services.sessions.require(params.session);
   const { name } = session.record;
+  const ofPullRequest = await shownOfPullRequest(services, request, session, params.token);
+  if (ofPullRequest) return ofPullRequest.dismiss().then(() => ({ name }));
   const item = await itemOf(services, session);
   if (item?.token !== params.token) throw hasChanged(session);
   if (!item.canDismiss)

@@ -10,6 +10,7 @@ import type { BuildOptions } from '../../worktree/merge/build-landing.ts';
 import { commitAside } from '../../worktree/merge/commit-work.ts';
 import type { Messages } from '../../worktree/merge/messages.ts';
 import { chooseTarget, readTarget, requireLivingTarget } from '../../worktree/merge/preconditions.ts';
+import { requireMergeFetched } from '../../worktree/publish/merged-there.ts';
 import type { Repository } from '../../worktree/repository.ts';
 import { problemWith, requireGitWorktree } from '../../worktree/store/admin-folder.ts';
 import type { Worktree } from '../../worktree/store/records.ts';
@@ -116,6 +117,7 @@ async function gather(
   if (withdrawal) throw withdrawal;
   const actions = services.actions.all.map(({ id }) => id);
   await requireGitWorktree(repository.project, worktree, 'merge');
+  await requireMergeFetched(repository.git, worktree);
   if (!into) requireLivingTarget(repository, worktree);
   const name = chooseTarget(worktree, into, `spinney merge ${worktree.name} --into`);
   if (!noCheck) await requireTrust(repository.project, settings, 'checkCommand');

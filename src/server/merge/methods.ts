@@ -6,21 +6,39 @@ import { commitsUpTo } from '../../git/commits.ts';
 import { isDirty } from '../../git/snapshot/changes.ts';
 import { NESTED_REPOSITORY } from '../../git/snapshot/left-out.ts';
 import { pathsOf } from '../../git/trees.ts';
-import type { LandingEvents, QueueState } from '../../protocol/methods/landing.ts';
+import type { LandingEvents, MergeOptions, QueueItem, QueueState } from '../../protocol/methods/landing.ts';
 import { describeMergeOf } from '../../worktree/merge/messages.ts';
 import { snapshotOf } from '../../worktree/status/worktree-snapshot.ts';
 import { messageWriter } from '../branch/messages.ts';
 import { type Caller, withLock } from '../rpc/caller.ts';
-import type { Handler } from '../services.ts';
+import type { Handler, Uses } from '../services.ts';
 import { collectChild } from './collect.ts';
 import type { MergeQueue } from './merge-queue.ts';
 
-export const mergeAll: Handler<'mergeAll'> = async ({ merges }, request, { sessions, ...options }) => ({
-  items: await merges.submit(request, sessions, options),
+/** Where no session has a pull request, it joins the queue at once. */
+function submit(
+  { merges, sessions, following }: Uses<'merges' | 'sessions' | 'following'>,
+  caller: Caller,
+  names: string[],
+  options: MergeOptions,
+): Promise<QueueItem[]> {
+  const join = (): Promise<QueueItem[]> => merges.submit(caller, names, options);
+  return (
+    following
+      .beforeLanding(
+        caller,
+        names.map((name) => sessions.find(name)),
+      )
+      ?.then(join) ?? join()
+  );
+}
+
+export const mergeAll: Handler<'mergeAll'> = async (services, request, { sessions, ...options }) => ({
+  items: await submit(services, request, sessions, options),
 });
 
-export const merge: Handler<'merge'> = async ({ merges }, request, { session, ...options }) => {
-  const [item] = await merges.submit(request, [session], options);
+export const merge: Handler<'merge'> = async (services, request, { session, ...options }) => {
+  const [item] = await submit(services, request, [session], options);
   if (item?.result) return item.result;
   throw errorFrom(item?.error ?? reportOf('The merge gave no result.'));
 };

@@ -1,9 +1,9 @@
 import type { Handler } from '../services.ts';
 
-export const attach: Handler<'attach'> = ({ sessions }, { subscriber }) => ({
-  ...subscriber.attach(),
-  layout: sessions.layout,
-});
+export const attach: Handler<'attach'> = ({ sessions, following }, request) => {
+  following.attach(request);
+  return { ...request.subscriber.attach(), layout: sessions.layout };
+};
 
 export const panesAddress: Handler<'panesAddress'> = ({ terminals }) => terminals.address();
 

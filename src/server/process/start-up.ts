@@ -81,6 +81,7 @@ export async function startUp(
   retention.start();
   services.spares.start();
   lander.start();
+  await services.following.start().catch((error: unknown) => log.error('pull requests', error));
   await services.backlog.start(async (facts, params) => {
     const request = absentRequest(services, facts);
     // The user may have taken that permission back.

@@ -1,7 +1,7 @@
 import { SpinneyError } from '../../base/errors.ts';
 import { isWithin } from '../../base/files.ts';
 import type { Method, Params } from '../../protocol/api.ts';
-import { type Permission, SIDE_EFFECTS } from '../../protocol/side-effects.ts';
+import { FEEDBACK, type Permission, SIDE_EFFECTS } from '../../protocol/side-effects.ts';
 import type { QueuedTask } from '../backlog/records.ts';
 import { nestingOf } from '../create/plan.ts';
 import type { MergeQueue } from '../merge/merge-queue.ts';
@@ -192,6 +192,15 @@ export async function requireUser(caller: Caller): Promise<void> {
   if (await isAnyAgent(caller)) throw onlyForTheUser();
 }
 
+export async function requireReader(caller: Caller): Promise<void> {
+  if (!(await isAnyAgent(caller))) return;
+  throw new SpinneyError(
+    'not-for-agents',
+    "The user reads a pull request's comments and logs before any agent gets them.",
+    'Ask the user to send them from their inbox.',
+  );
+}
+
 /** These change something too, but can be done twice. */
 const STEERING: Method[] = ['input', 'mouse', 'cancelQueue', 'cancelCheck', 'withdrawMerge', 'stopMessage', 'restart'];
 const CREATING: Method[] = ['new', 'run', 'swarm', 'race'];
@@ -221,6 +230,7 @@ export async function checkPermissionOnHost(
   params: Record<string, unknown>,
 ): Promise<void> {
   if (method === 'answer' || method === 'dismiss') await requireUser(caller);
+  if (FEEDBACK.includes(method)) await requireReader(caller);
   const agent = callingAgent(caller);
   const needs = needsOnHost(method, params);
   if (!agent || needs.length === 0) return;

@@ -17,9 +17,10 @@ import { rivalsOf } from './status-monitor.ts';
 /** Dozens of sessions in one file are hundreds of trial merges. They carry on, and a later call finds them done. */
 const FORECAST_PATIENCE_MS = 5000;
 
-export const list: Handler<'list'> = async ({ sessions, status, ports, meters }, { repository, notify }) => {
+export const list: Handler<'list'> = async ({ sessions, status, ports, meters, following }, request) => {
+  const { repository, notify } = request;
   const queuedBefore = queuedRows(sessions);
-  await meters.refresh(sessions.all);
+  await Promise.all([meters.refresh(sessions.all), following.freshen(request)]);
   const [checkouts] = await Promise.all([
     readCheckouts(sessions, repository),
     ports.read(),

@@ -17,6 +17,7 @@ import { FolderWatch } from '../../worktree/watch/folder-watch.ts';
 import type { SessionChecks } from '../ahead/session-checks.ts';
 import { queuedRows } from '../backlog/rows.ts';
 import type { PortWatch } from '../beside/port-watch.ts';
+import type { Following } from '../following/following.ts';
 import { needOf } from '../inbox/need.ts';
 import type { Terminals } from '../panes/terminals.ts';
 import { nameFor } from '../sessions/names.ts';
@@ -65,6 +66,7 @@ export class StatusMonitor extends EventEmitter<{ change: [] }> {
     private readonly sessions: Sessions,
     private readonly ports: PortWatch,
     private readonly sessionChecks: SessionChecks,
+    private readonly following: Following,
     terminals: Terminals,
   ) {
     super();
@@ -75,6 +77,7 @@ export class StatusMonitor extends EventEmitter<{ change: [] }> {
     this.setMaxListeners(0);
     sessions.on('change', () => this.update());
     ports.on('change', () => this.emit('change'));
+    following.on('change', () => this.emit('change')).on('landed', () => this.gitChanged([]));
     terminals.on('output', ({ id }) => this.stir(id));
   }
 
@@ -131,11 +134,11 @@ export class StatusMonitor extends EventEmitter<{ change: [] }> {
       detail: session.detail,
       doing: session.doing,
       usage: session.usage,
-      need: needOf(session),
+      need: needOf(session) ?? this.following.needsOf(session)[0] ?? null,
       whenReady: whenReady && { ...whenReady },
       queued: null,
       check: this.sessionChecks.describe(session),
-      pullRequest: null,
+      pullRequest: this.following.describe(session),
       unseen: unseenSince !== null,
       waitingSince: session.waitingSince,
       conversation: conversation?.id ?? null,

@@ -1,10 +1,10 @@
 import { type ReactElement, useState } from 'react';
 import { nonEmptyLines } from '../../base/text.ts';
-import { numberOf } from '../../protocol/describe-pull-request.ts';
 import { describePush } from '../../protocol/describe-results.ts';
 import { GIVES_LINK, type PullRequestText, splitText } from '../../protocol/forge.ts';
 import { fullName } from '../../protocol/host-names.ts';
 import type { PullRequestDraft } from '../../protocol/methods/landing.ts';
+import { numberOf } from '../../protocol/pull-requests/describe.ts';
 import type { SessionInfo } from '../../protocol/sessions.ts';
 import type { Proposal, Ui } from '../app/ui.ts';
 import { useDialog } from '../widgets/frames.tsx';

@@ -54,6 +54,9 @@ const SETTINGS = `// Spinney's settings for this project. To set one, take the /
   // Resolve the conflicts in changelogs, package.json and lockfiles that need no one.
   // "resolveConflicts": true,
 
+  // Ask GitHub or GitLab each minute how the pull requests of sessions stand.
+  // "followPullRequests": true,
+
   // Shell commands that make and delete checkouts in place of git (examples), and the time limit for each.
   // "hooks": { "WorktreeCreate": ".spinney/create", "WorktreeRemove": ".spinney/remove", "timeoutSeconds": 300 },
 

@@ -18,6 +18,7 @@ import { othersCommits } from '../setup/untrusted-code.ts';
 import type { WorktreeSnapshot } from '../status/worktree-snapshot.ts';
 import { updateWorktree } from '../store/admin-folder.ts';
 import type { Worktree } from '../store/records.ts';
+import { lastMergeThere } from './merged-there.ts';
 
 const MAX_NAMED = 5;
 const NEEDS_TERMINAL = 'If it needs a password, push from a terminal, or use a credential helper or ssh-agent.';
@@ -81,7 +82,7 @@ async function requireChosenRemote(
 async function copyOnto(
   git: Git,
   { head, base, bounds }: { head: string; base: string; bounds: string[] },
-  { published, there }: { published: string; there?: string },
+  { published, there, merged }: { published: string; there?: string; merged?: string },
   messages: Messages,
 ): Promise<string | undefined> {
   // Once the session has all of its branch on the remote, as after a pull, new copies go on top of that.
@@ -91,7 +92,9 @@ async function copyOnto(
     changedFiles(git, base, head),
   ]);
   // The first gives the same copies each time. The second may have, as a squash, what the work builds on.
-  for (const onto of new Set([(await git.ask(['merge-base', head, published])) ?? published, published])) {
+  const start =
+    merged && !(await git.isAncestor(merged, head)) ? merged : await git.ask(['merge-base', head, published]);
+  for (const onto of new Set([start ?? published, published])) {
     const { tree, conflicts } = await mergeFrom(git, base, onto, head);
     // The deletion of a file that only those commits have would vanish without a conflict.
     if (conflicts || (await changedFiles(git, onto, tree)).length < files.length) continue;
@@ -131,7 +134,12 @@ export async function chooseOutgoing(
   // Where its branch stands on the remote, as far as is known here.
   const tracked = await git.commitOf(`refs/remotes/${remote}/${branchThere(worktree)}`);
   const last = shared ?? pushed?.commit;
-  const there = tracked ?? (last && !remotes.fetchesAll(remote) ? await git.commitOf(last) : undefined);
+  const known = tracked ?? (last && !remotes.fetchesAll(remote) ? await git.commitOf(last) : undefined);
+  const merge = await lastMergeThere(git, worktree, head, published);
+  // Our last push holds commits that have since been merged under other ids, and a pull request would show them again.
+  const isOutdated =
+    merge && !keepsBranch && known && known === pushed?.commit && (await git.isAncestor(merge.last, known));
+  const there = isOutdated ? undefined : known;
   const leftBehind = await countOf(git, bounds, [published ?? '--remotes', there]);
   if (leftBehind === 0) return asItIs;
   if (!published) throw carriesOthers(worktree, leftBehind, 'no remote has');
@@ -139,7 +147,12 @@ export async function chooseOutgoing(
   // Others may have its commits, or be their authors.
   if (keepsBranch) throw carriesOthers(worktree, leftBehind, `${lacking} lacks`);
 
-  const commit = await copyOnto(git, { head, base, bounds }, { published, there }, order.messages);
+  const commit = await copyOnto(
+    git,
+    { head, base, bounds },
+    { published, there, merged: merge?.after },
+    order.messages,
+  );
   if (commit) return { head, commit, leftBehind };
   throw carriesOthers(worktree, leftBehind, `${lacking} lacks, and its work does not apply without them`);
 }
@@ -210,28 +223,30 @@ async function leaseFor(
   { remote, outgoing, force }: PushOptions,
   ask: (args: string[]) => Promise<ProgramResult>,
 ): Promise<string[]> {
-  const { name, branch, pushed, keepsBranch, shared } = worktree;
+  const { name, branch, pushed, keepsBranch, shared, mergedThere } = worktree;
   const ref = branchRef(branchThere(worktree));
   const has = async (commit: string, ...tips: string[]): Promise<boolean> => {
     const { exitCode, stdout } = await git.attempt(['rev-list', '-1', commit, '--not', ...tips, '--']);
     return exitCode === 0 && stdout === '';
   };
   if (!force) {
-    // Our own copies of its commits make way for new copies, or for the commits themselves.
+    // Our own copies of its commits make way for new copies, or for the commits themselves. After a merge on the forge,
+    // the commits make way for copies.
     const replacesCopies =
       pushed &&
-      pushed.commit !== pushed.head &&
+      (pushed.commit !== pushed.head || (mergedThere && outgoing.commit !== outgoing.head)) &&
       (await has(pushed.head, outgoing.head)) &&
       !(await has(pushed.commit, outgoing.commit));
-    return replacesCopies ? [`--force-with-lease=${ref}:${pushed.commit}`] : [];
+    if (!replacesCopies) return [];
+    if (!mergedThere) return [`--force-with-lease=${ref}:${pushed.commit}`];
   }
-  // A clone of one branch keeps no record of the others, so the remote is asked.
+  // A clone of one branch keeps no record of the others, and a merged branch may have been deleted. So the remote is asked.
   const isNamed = (await git.lines(['remote'])).includes(remote);
   const url = isNamed ? await git.run(['remote', 'get-url', '--push', '--', remote]) : remote;
   const rows = (await ask(['ls-remote', '--', url, ref])).output.map((line) => line.split(/\s+/));
   const [there] = rows.find(([, each]) => each === ref) ?? [];
   const had = [outgoing.head, ...(await readReflog(git, branchRef(branch))).map(({ commit }) => commit)];
-  const isKnown = there && ([pushed?.commit, shared].includes(there) || (await has(there, ...had)));
+  const isKnown = there && ([pushed?.commit, shared].includes(there) || (force && (await has(there, ...had))));
   const theirs = isKnown && keepsBranch ? await othersCommits(git, there, [outgoing.commit]) : [];
   if (theirs.length > 0) {
     throw new SpinneyError(

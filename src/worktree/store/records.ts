@@ -67,6 +67,10 @@ export const worktreeRecord = z.looseObject({
   /** The issue that its pull request closes. */
   issue: z.object({ number: z.int(), url: z.string() }).optional(),
   pullRequest: z.object({ number: z.int(), url: z.string() }).optional(),
+  /** Its commits up to `last` were merged on the forge under other ids, as `after`. */
+  mergedThere: z.array(z.object({ last: id, after: id })).optional(),
+  /** The commit as which its pull request was merged, until that has been fetched. */
+  unfetchedMerge: z.string().optional(),
   /** Made with `--no-setup`. */
   noSetup: z.boolean().default(false),
   /** What its next session must do before its program starts. `installs` is all but `setupCommand`. */

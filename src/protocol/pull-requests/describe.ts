@@ -1,5 +1,5 @@
-import { plural } from '../base/text.ts';
-import type { SessionPullRequest } from './forge.ts';
+import { plural } from '../../base/text.ts';
+import type { SessionPullRequest } from '../forge.ts';
 
 /** As its forge writes it: "#12", or "!12" on GitLab. */
 export function numberOf({ number, url }: Pick<SessionPullRequest, 'number' | 'url'>): string {

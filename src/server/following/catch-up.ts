@@ -1,0 +1,105 @@
+// Brings the repository into line with what the forge has said.
+
+import { sortBy, union } from 'es-toolkit';
+import type { Queue } from '../../base/queue.ts';
+import { fetchUnasked } from '../../git/fetch.ts';
+import { branchRef } from '../../git/refs.ts';
+import { hasArrived, mergedInto, recordMerge } from '../../worktree/publish/merged-there.ts';
+import type { Repository } from '../../worktree/repository.ts';
+import { updateWorktree } from '../../worktree/store/admin-folder.ts';
+import type { Worktree } from '../../worktree/store/records.ts';
+import type { Lock } from '../process/lock.ts';
+import type { Log } from '../process/log.ts';
+import { sitesOf } from '../project/forge.ts';
+import type { Subject } from './ask.ts';
+import { isOpen } from './news.ts';
+import type { Standing } from './records.ts';
+
+export interface CatchUpServices {
+  lock: Lock;
+  log: Log;
+  fetches: Queue;
+  /** Fires when the server leaves. */
+  closing: AbortSignal;
+}
+
+/** Returns whether the forge's repository answered. */
+async function fetchRef(
+  { fetches, closing }: CatchUpServices,
+  { git, store }: Repository,
+  worktree: Worktree,
+  ref: string,
+): Promise<boolean> {
+  const { remote } = await sitesOf(git, worktree, store.worktrees);
+  return !!remote && fetches.run(() => fetchUnasked(git, remote, ref, closing));
+}
+
+/** Others may have added to the branch. */
+async function fetchHead(
+  services: CatchUpServices,
+  repository: Repository,
+  worktree: Worktree,
+  { head }: Standing,
+): Promise<boolean> {
+  if (await repository.git.commitOf(head.commit)) return true;
+  return fetchRef(services, repository, worktree, head.ref);
+}
+
+/** Until a fetch has worked, the merge is only noted. Returns whether it has been recorded. */
+async function settle(
+  services: CatchUpServices,
+  repository: Repository,
+  subject: Subject,
+  all: Subject[],
+): Promise<boolean> {
+  const { worktree, trail } = subject;
+  const { standing } = trail;
+  if (!standing) return false;
+  if (!worktree.unfetchedMerge) await updateWorktree(repository, worktree, { unfetchedMerge: mergedInto(standing) });
+  const isHere = await hasArrived(repository.git, worktree, standing);
+  if (!isHere && !(await fetchRef(services, repository, worktree, branchRef(standing.base)))) return false;
+  // Without its head, the work can still be told by its content.
+  await fetchHead(services, repository, worktree, standing);
+  const moved = await services.lock.mutateWorktree(repository, worktree.id, (held) =>
+    recordMerge(held, worktree, standing),
+  );
+  for (const { trail: theirs } of all.filter((other) => moved.includes(other.worktree)))
+    theirs.formerBases = union(theirs.formerBases, [standing.head.branch]);
+  trail.isSettled = true;
+  services.log.info(`the pull request of ${worktree.name} was merged`);
+  return true;
+}
+
+function depthOf({ store }: Repository, worktree: Worktree): number {
+  const line = new Set<Worktree>();
+  for (let at: Worktree | undefined = worktree; at && !line.has(at); ) {
+    line.add(at);
+    const target: string | null = at.target;
+    at = store.worktrees.find(({ branch }) => branch === target);
+  }
+  return line.size;
+}
+
+/** Fetches what merges and threads need, and records the merges. Returns whether there were any. */
+export async function catchUp(
+  services: CatchUpServices,
+  repository: Repository,
+  subjects: Subject[],
+): Promise<boolean> {
+  let hasLanded = false;
+  // A stack is merged from its top, or else each part into the target.
+  for (const subject of sortBy(subjects, [({ worktree }) => -depthOf(repository, worktree)])) {
+    const { worktree, trail } = subject;
+    const { standing, isSettled } = trail;
+    if (!standing || repository.store.find(worktree.id) !== worktree) continue;
+    try {
+      if (standing.state === 'merged' && !isSettled)
+        hasLanded = (await settle(services, repository, subject, subjects)) || hasLanded;
+      else if (isOpen(standing) && standing.threads.some(({ line, isResolved }) => line !== null && !isResolved))
+        await fetchHead(services, repository, worktree, standing);
+    } catch (error) {
+      services.log.error(`following ${worktree.name}`, error);
+    }
+  }
+  return hasLanded;
+}

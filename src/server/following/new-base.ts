@@ -1,0 +1,31 @@
+import { reportOf } from '../../base/errors.ts';
+import { forgeFor } from '../../forge/choose.ts';
+import { numberOf } from '../../protocol/pull-requests/describe.ts';
+import { sitesOf } from '../project/forge.ts';
+import type { Caller } from '../rpc/caller.ts';
+import type { Uses } from '../services.ts';
+import type { Session } from '../sessions/session.ts';
+import { repositoryOf } from './ask.ts';
+import { heardOf } from './feedback.ts';
+import { isOpen } from './news.ts';
+
+/**
+ * A pull request that was stacked on a merged one follows its session to the new target. The forge sees to that only if
+ * the old branch is deleted. It is done at a push, since the poll changes nothing there.
+ */
+export async function leaveMergedBase(services: Uses<'following'>, caller: Caller, session: Session): Promise<void> {
+  const heard = heardOf(services, session);
+  if (!heard || !isOpen(heard.standing) || !heard.trail.formerBases.includes(heard.standing.base)) return;
+  const { standing, worktree } = heard;
+  const { git, store, env, signal } = caller.repository;
+  const { base } = await sitesOf(git, worktree, store.worktrees);
+  if (base === null || base === standing.base) return;
+  try {
+    await (await forgeFor(repositoryOf(standing), { env, signal })).changeBase(standing.number, base);
+    standing.base = base;
+    caller.notify({ level: 'info', text: `${numberOf(standing)} now goes to ${base}.` });
+  } catch (error) {
+    const text = `${numberOf(standing)} still goes to a branch that has been merged. Change that to ${base} at ${standing.url}`;
+    caller.notify({ level: 'warning', text: `${reportOf(error).message} ${text}` });
+  }
+}
