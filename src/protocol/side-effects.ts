@@ -60,8 +60,8 @@ export const SIDE_EFFECTS: { [M in Method]?: Effect } = {
   race: { noun: 'race', isJob: true },
 };
 
-/** These show other people's text or pass it on, and so are only for the user. */
-export const FEEDBACK: Method[] = ['reviewThreads', 'failedChecks', 'sendFeedback'];
+/** These show other people's text, pass it on or remove a whole worktree, and so are only for the user. */
+export const OF_PULL_REQUESTS: Method[] = ['reviewThreads', 'failedChecks', 'sendFeedback', 'cleanUp'];
 
 /** A project server that takes another's place carries these on. */
 export const TASKS: Method[] = ['run', 'swarm', 'race'];

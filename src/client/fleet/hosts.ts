@@ -5,7 +5,7 @@ import { reportOf, SpinneyError } from '../../base/errors.ts';
 import type { Method, Params, Results } from '../../protocol/api.ts';
 import { bare, hostOf } from '../../protocol/host-names.ts';
 import type { SessionInfo } from '../../protocol/sessions.ts';
-import { FEEDBACK, TASKS } from '../../protocol/side-effects.ts';
+import { OF_PULL_REQUESTS, TASKS } from '../../protocol/side-effects.ts';
 import { type Host, readHosts, requireHost } from '../../ssh/host-list.ts';
 import type { Client } from '../client.ts';
 import { marked, namingParam, paramsFor } from '../places.ts';
@@ -26,7 +26,7 @@ const INSTALLING: Method[] = [...TASKS, 'new', 'trust', 'init', 'doctor'];
 /** These start no server, and the relay leaves its build to them. */
 const ABOUT_SERVERS: Method[] = ['server', 'restart'];
 /** An agent is kept from these even outside a pane. */
-const ANSWERING: Method[] = ['send', 'answer', 'dismiss', 'inboxItem', ...FEEDBACK];
+const ANSWERING: Method[] = ['send', 'answer', 'dismiss', 'inboxItem', ...OF_PULL_REQUESTS];
 
 /** What a host without Spinney would say. */
 const EMPTY_RESULTS: { [M in Method]?: Results[M] } = {
@@ -188,7 +188,7 @@ export class Hosts extends EventEmitter<HostsEvents> {
     const call = new HostCall(
       connection,
       method,
-      isAgent && ['send', 'discard', 'cleanUp', 'inboxItem'].includes(method) ? { ...params, isFromAgent: true } : params,
+      isAgent && ['send', 'discard', 'inboxItem'].includes(method) ? { ...params, isFromAgent: true } : params,
     );
     if (FOLLOW_UPS.includes(method) && connection.hasCalls) return call.run();
     let client: Client;

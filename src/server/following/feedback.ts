@@ -13,7 +13,7 @@ import { targetOf } from '../../worktree/status/worktree-snapshot.ts';
 import type { Worktree } from '../../worktree/store/records.ts';
 import { givePrompt } from '../agents/prompt.ts';
 import { tokenOf } from '../inbox/dialog.ts';
-import { requireReader } from '../rpc/permissions.ts';
+import { requireUserForPullRequest } from '../rpc/permissions.ts';
 import type { Request, Services, Uses } from '../services.ts';
 import type { Session } from '../sessions/session.ts';
 import { repositoryOf } from './ask.ts';
@@ -167,7 +167,7 @@ export async function feedbackFor(
   session: Session,
   tokens: string[],
 ): Promise<Heard & Feedback> {
-  await requireReader(request);
+  await requireUserForPullRequest(request);
   requireAgent(session);
   const heard = heardOf(services, session);
   const chosen = <T extends { token: string }>(all: Keyed<T>[]): Keyed<T>[] =>

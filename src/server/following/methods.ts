@@ -1,6 +1,6 @@
 // following.ts polls and remembers, news.ts says what is new, and feedback.ts shows and sends other people's text.
 
-import { requireReader } from '../rpc/permissions.ts';
+import { requireUserForPullRequest } from '../rpc/permissions.ts';
 import type { Handler } from '../services.ts';
 import { removeMerged, requireMerged } from './clean-up.ts';
 import { feedbackFor, fetchLogs, giveFeedback, heardOf, showChecks, showThreads } from './feedback.ts';
@@ -13,13 +13,13 @@ export const refreshPullRequest: Handler<'refreshPullRequest'> = async ({ sessio
 };
 
 export const reviewThreads: Handler<'reviewThreads'> = async (services, request, { session }) => {
-  await requireReader(request);
+  await requireUserForPullRequest(request);
   const heard = heardOf(services, services.sessions.require(session));
   return { threads: heard ? (await showThreads(request.repository, heard)).map(({ shown }) => shown) : [] };
 };
 
 export const failedChecks: Handler<'failedChecks'> = async (services, request, { session }) => {
-  await requireReader(request);
+  await requireUserForPullRequest(request);
   const heard = heardOf(services, services.sessions.require(session));
   if (heard) await fetchLogs(services, request, heard);
   return { checks: heard ? showChecks(heard).map(({ shown }) => shown) : [] };
@@ -33,6 +33,7 @@ export const sendFeedback: Handler<'sendFeedback'> = async (services, request, p
 };
 
 export const cleanUp: Handler<'cleanUp'> = async (services, request, { session: nameOrId, confirmed = false }) => {
+  await requireUserForPullRequest(request);
   const session = services.sessions.require(nameOrId);
   await services.following.beforeLanding(request, [session]);
   return removeMerged(services, request, requireMerged(services, session), confirmed);

@@ -1,7 +1,7 @@
 import { SpinneyError } from '../../base/errors.ts';
 import { isWithin } from '../../base/files.ts';
 import type { Method, Params } from '../../protocol/api.ts';
-import { FEEDBACK, type Permission, SIDE_EFFECTS } from '../../protocol/side-effects.ts';
+import { OF_PULL_REQUESTS, type Permission, SIDE_EFFECTS } from '../../protocol/side-effects.ts';
 import type { QueuedTask } from '../backlog/records.ts';
 import { nestingOf } from '../create/plan.ts';
 import type { MergeQueue } from '../merge/merge-queue.ts';
@@ -102,7 +102,6 @@ const RULES: { [M in Method]?: (scope: Scope, params: Params<M>) => Needs } = {
   stop: steering('stop'),
   resume: steering('resume'),
   discard: steering('discard'),
-  cleanUp: steering('clean up'),
   collect: steering('collect'),
   sync: steering('sync', true),
   writeMessage: steering('prompt', true),
@@ -192,12 +191,12 @@ export async function requireUser(caller: Caller): Promise<void> {
   if (await isAnyAgent(caller)) throw onlyForTheUser();
 }
 
-export async function requireReader(caller: Caller): Promise<void> {
+export async function requireUserForPullRequest(caller: Caller): Promise<void> {
   if (!(await isAnyAgent(caller))) return;
   throw new SpinneyError(
     'not-for-agents',
-    "The user reads a pull request's comments and logs before any agent gets them.",
-    'Ask the user to send them from their inbox.',
+    "Only the user may read or pass on a pull request's comments and logs, or clean up after its merge.",
+    'Tell the user that it is waiting in their inbox.',
   );
 }
 
@@ -230,7 +229,7 @@ export async function checkPermissionOnHost(
   params: Record<string, unknown>,
 ): Promise<void> {
   if (method === 'answer' || method === 'dismiss') await requireUser(caller);
-  if (FEEDBACK.includes(method)) await requireReader(caller);
+  if (OF_PULL_REQUESTS.includes(method)) await requireUserForPullRequest(caller);
   const agent = callingAgent(caller);
   const needs = needsOnHost(method, params);
   if (!agent || needs.length === 0) return;
