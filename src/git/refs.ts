@@ -75,6 +75,9 @@ export async function readReflog(git: Git, ref = 'HEAD', ...limits: string[]): P
   });
 }
 
+/** The action with which a worktree gets the commit that we have made of its files. */
+export const COMMITTED_BY_US = 'spinney: commit';
+
 /** Whether that entry's commit was made then, and not brought from elsewhere. */
 export function isNewCommit({ action }: ReflogEntry): boolean {
   return /^(commit\b|[^:]*\((pick|continue)\):|[^:]*: Merge made by)/.test(action);

@@ -49,6 +49,7 @@ describe('--branch', () => {
     const ann = withColleague(box);
     await box.idle('fix', '--branch', 'origin/ann/fix');
     box.gitIn('fix', 'commit', '--quiet', '--amend', '-m', 'Reworded');
+    expect(await box.json('sync', 'fix')).not.toHaveProperty('pulled');
     expect((await failure(box, 'push', 'fix', '--force')).code).toBe('others-commits');
     box.gitIn('fix', 'reset', '--quiet', '--hard', ann.first);
     ann.git('reset', '--quiet', '--hard', 'main');

@@ -4,8 +4,8 @@ import { SpinneyError } from '../../base/errors.ts';
 import type { Queue } from '../../base/queue.ts';
 import { shortId } from '../../base/text.ts';
 import { fetchTip } from '../../git/fetch.ts';
-import type { Git } from '../../git/git.ts';
-import { branchRef, isInHistory } from '../../git/refs.ts';
+import { type Git, lineInput } from '../../git/git.ts';
+import { branchRef, isInHistory, readReflog } from '../../git/refs.ts';
 import { describeRemoteBranch, Remotes } from '../../git/remotes.ts';
 import type { Target } from '../../git/target.ts';
 import type { Worktree } from '../../worktree/store/records.ts';
@@ -14,6 +14,11 @@ import { type AskingCaller, patienceOf } from '../rpc/passphrase-prompts.ts';
 /** Whether `sync --from` names the worktree's own branch, and so wants only what was pushed to that. */
 function namesOwnBranch({ branch, pushesTo }: Worktree, from?: string): boolean {
   return !!pushesTo && (from === branch || from === describeRemoteBranch(pushesTo));
+}
+
+async function hasHad(git: Git, branch: string, commit: string): Promise<boolean> {
+  const earlier = (await readReflog(git, branchRef(branch))).map((entry) => `^${entry.commit}`);
+  return (await git.run(['rev-list', '-1', '--stdin'], lineInput([commit, ...earlier]))) === '';
 }
 
 /** Its remote branch as it is now, in the form of a target to merge in. Call it without the lock. */
@@ -37,6 +42,8 @@ export async function fetchPushed(
     return undefined;
   }
   const { commit } = fetched;
+  // A session that has since rebased or dropped those commits gets them back only if the user asks for that.
+  if (from === undefined && (await hasHad(git, worktree.branch, commit))) return undefined;
   // They may have merged a later target than is known here, whose commits would pass for the session's.
   if (
     target !== null &&

@@ -95,7 +95,7 @@ export async function startOnPullRequest(
 /** Its author may have allowed that since the session started. */
 export async function requireWritableFork(repository: Repository, worktree: Worktree): Promise<void> {
   const { name, fromFork, pullRequest } = worktree;
-  if (!pullRequest || !fromFork || fromFork === 'writable') return;
+  if (!pullRequest || (fromFork !== 'read-only' && fromFork !== 'deleted')) return;
   const { number } = pullRequest;
   if (fromFork === 'read-only' && (await (await forgeOf(repository, worktree)).pullRequest(number)).head.isWritable)
     return;

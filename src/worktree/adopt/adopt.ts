@@ -4,7 +4,9 @@ import { isWithin } from '../../base/files.ts';
 import { newId } from '../../base/ids.ts';
 import { NO_SIDE_EFFECTS } from '../../git/index-file.ts';
 import { branchRef } from '../../git/refs.ts';
+import { Remotes } from '../../git/remotes.ts';
 import { commitsOf, tipsOf } from '../../git/target.ts';
+import { counterpartOf } from '../create/existing-branch.ts';
 import { basesOf } from '../create/start-point.ts';
 import { disown, type RemovalOutcome } from '../remove/remove.ts';
 import type { Repository } from '../repository.ts';
@@ -43,6 +45,9 @@ export async function adoptWorktree(
     localWas: tips.local,
     branch: candidate.branch ?? (await attachHead(repository, candidate, branchPrefix + name)),
     keepsBranch: candidate.branch !== null || undefined,
+    pushesTo: candidate.branch
+      ? await counterpartOf(git, await Remotes.read(git), candidate.branch, target)
+      : undefined,
     adopted: true,
     noSetup: true,
   });

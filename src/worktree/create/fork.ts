@@ -49,7 +49,17 @@ export async function forkWorktree<T>(repository: Repository, original: Worktree
 /** `bounds` are where the original's own commits begin. */
 export function startOfFork(original: Worktree, commit: string, bounds: string[]): Omit<StartPoint, 'source'> {
   const { target, inherited, localWas, targetRemote, bases = [] } = original;
-  return { commit, target, inherited, bases: uniq([...bases, ...bounds]), localWas, targetRemote, isExact: true };
+  const origin = original.fromFork && { fromFork: 'inherited' as const };
+  return {
+    commit,
+    target,
+    inherited,
+    bases: uniq([...bases, ...bounds]),
+    localWas,
+    targetRemote,
+    isExact: true,
+    origin,
+  };
 }
 
 /** Any links that were committed are in the fork's checkout too. */

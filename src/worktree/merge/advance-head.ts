@@ -3,7 +3,7 @@ import { withinAny } from '../../base/files.ts';
 import { writeCommit } from '../../git/commits.ts';
 import { type Git, nulInput } from '../../git/git.ts';
 import { unstage } from '../../git/index-file.ts';
-import { currentBranch, readReflog } from '../../git/refs.ts';
+import { COMMITTED_BY_US, currentBranch, readReflog } from '../../git/refs.ts';
 import { onlyStaged, readChanges } from '../../git/snapshot/changes.ts';
 import { changedFiles, diffIndex, pathsOf, treeOf } from '../../git/trees.ts';
 import { CommitHooks, type WithHookCheckout } from '../git-hooks/git-hooks.ts';
@@ -13,9 +13,6 @@ import { problemWith, unfinishedOperation, withIndexCopy } from '../store/admin-
 import { isNonGit, type Landing, type Worktree } from '../store/records.ts';
 import { type CommitOptions, type CommittedWork, commitAside, requireFinished } from './commit-work.ts';
 import { pendingCommitsOf } from './past-merges.ts';
-
-/** In the reflog. The reset that follows adds an entry of its own. */
-const ADVANCED = 'spinney: commit';
 
 type WorkCommit = Pick<CommittedWork, 'head' | 'tree' | 'tip'>;
 
@@ -37,7 +34,7 @@ export async function advanceHead(repository: Repository, worktree: Worktree, ma
   if (!(await isAtRest(repository, worktree))) return false;
   const git = repository.git.at(worktree.path);
   const kept = await onlyInIndex(git, made);
-  if (!(await moveHead(git, head, tip, ADVANCED))) return false;
+  if (!(await moveHead(git, head, tip, COMMITTED_BY_US))) return false;
   await bringRewrites(repository, worktree, made);
   try {
     await resetIndex(git, kept);
@@ -68,7 +65,8 @@ export async function finishAdvancingHead(repository: Repository, worktree: Work
   if (isNonGit(worktree) || (await problemWith(repository.project, worktree))) return;
   const git = repository.git.at(worktree.path);
   const [last, before] = await readReflog(git, 'HEAD', '--max-count=2');
-  if (last?.action !== ADVANCED || (await unfinishedOperation(repository, worktree))) return;
+  // The reset that follows adds an entry of its own.
+  if (last?.action !== COMMITTED_BY_US || (await unfinishedOperation(repository, worktree))) return;
   await resetIndex(git, await onlyInIndex(git, { head: (before ?? last).commit, tree: last.commit }));
 }
 

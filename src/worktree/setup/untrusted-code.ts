@@ -4,7 +4,7 @@ import { AGENT_FILES, isInstructions } from '../../base/known-agents.ts';
 import { INTERNAL_IDENTITY } from '../../git/commits.ts';
 import type { Git } from '../../git/git.ts';
 import type { ReflogEntry } from '../../git/refs.ts';
-import { isNewCommit, readReflog, survivingCommits } from '../../git/refs.ts';
+import { COMMITTED_BY_US, isNewCommit, readReflog, survivingCommits } from '../../git/refs.ts';
 import { readChanges } from '../../git/snapshot/changes.ts';
 import { filesIn } from '../../git/trees.ts';
 import { LOADER_CONFIGS } from '../environment/loaders.ts';
@@ -69,7 +69,7 @@ export async function originsOf({ project, git, store }: Repository, worktree: W
   const met = rows.length > 0 ? rows.filter((row) => row.startsWith('-')).map((row) => row.slice(1)) : [head];
   const pulled = logged(({ action }) => PULLED.test(action)).filter((commit) => rows.includes(commit));
   const commits = await git.lines(['merge-base', '--independent', base, ...shared, ...met, ...pulled]);
-  return { commits, madeHere: new Set(logged(isNewCommit)) };
+  return { commits, madeHere: new Set(logged((entry) => isNewCommit(entry) || entry.action === COMMITTED_BY_US)) };
 }
 
 export async function hasCommittedHere(git: Git): Promise<boolean> {

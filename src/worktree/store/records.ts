@@ -60,8 +60,8 @@ export const worktreeRecord = z.looseObject({
   pushesTo: z.object({ remote: z.string(), branch: z.string() }).optional(),
   /** The last commit of that branch that it has had. */
   shared: id.optional(),
-  /** It started from a pull request whose branch is in a fork that is none of the user's remotes. */
-  fromFork: z.enum(['writable', 'read-only', 'deleted']).optional(),
+  /** It started from a pull request whose branch is in a stranger's fork, or it `inherited` such work. */
+  fromFork: z.enum(['writable', 'read-only', 'deleted', 'inherited']).optional(),
   /** The uncommitted work that it started with a copy of. */
   copiedWork: uncommitted.optional(),
   /** The issue that its pull request closes. */

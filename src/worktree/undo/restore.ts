@@ -107,7 +107,7 @@ async function recreate(repository: Repository, entry: Removal, place: Worktree,
 /** What a new checkout does not change in a worktree's record. */
 const OUTLASTING = [
   ...(['name', 'made', 'brought', 'filledAt', 'collected', 'takes', 'landedAs', 'pushed'] as const),
-  ...(['keepsBranch', 'adopted', 'pushesTo', 'shared', 'fromFork', 'issue', 'pullRequest'] as const),
+  ...(['keepsBranch', 'adopted', 'pushesTo', 'shared', 'fromFork', 'copiedWork', 'issue', 'pullRequest'] as const),
 ];
 
 /** Gives a new checkout what its entry in the trash still holds. It can be run again after being cut off. */
