@@ -157,6 +157,23 @@ describe('--with-changes', () => {
     expect(stateOf(box)).toEqual(before);
   });
 
+  test("leaves the user's secrets and settings out of the work, though git does not ignore them", async ({ box }) => {
+    for (const file of ['.env.local', '.npmrc', '.claude/settings.local.json', '.env.example']) box.write(file, '{}\n');
+    await box.idle('copy', '--with-changes');
+    expect(['.env.local', '.npmrc'].map((file) => box.read(box.in('copy', file)))).toEqual(['{}\n', '{}\n']);
+    await box.run('merge', 'copy');
+    expect(box.git('show', '--name-only', '--format=')).toBe('.env.example');
+  });
+
+  test('puts the changes back if git refuses the merge', async ({ box }) => {
+    makeChanges(box);
+    await box.idle('copy', '--with-changes');
+    const before = stateOf(box);
+    box.hook('reference-transaction', '! grep -q refs/heads/main');
+    expect((await failure(box, 'merge', 'copy')).code).toBe('target-blocked');
+    expect(stateOf(box)).toEqual(before);
+  });
+
   test('does not merge over an edit that was made after the copy', async ({ box }) => {
     makeChanges(box);
     await box.idle('copy', '--with-changes');

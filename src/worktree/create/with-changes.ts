@@ -1,29 +1,33 @@
 // Starting from a copy of a checkout's uncommitted work.
 
 import { join } from 'node:path';
-import { partition } from 'es-toolkit';
+import { difference, filterAsync, partition } from 'es-toolkit';
 import { SpinneyError } from '../../base/errors.ts';
-import { isWithin } from '../../base/files.ts';
+import { exists, isWithin } from '../../base/files.ts';
+import { isAgentFile } from '../../base/known-agents.ts';
 import { abridged } from '../../base/text.ts';
 import { readIndex, withCopyOfIndex } from '../../git/index-file.ts';
 import { listCheckouts } from '../../git/refs.ts';
-import { type Changes, isDirty, readAllChanges, readChanges, unmergedPaths } from '../../git/snapshot/changes.ts';
+import { type Changes, isDirty, readAllChanges, unmergedPaths } from '../../git/snapshot/changes.ts';
 import { withoutSetupFiles } from '../../git/snapshot/snapshot.ts';
 import { projectTarget } from '../../git/target.ts';
 import { pathsOf } from '../../git/trees.ts';
 import { asOnDisk } from '../../os/path-spelling.ts';
 import { writeUncommitted } from '../merge/copied-work.ts';
 import type { Repository } from '../repository.ts';
-import { broughtTo } from '../setup/links.ts';
+import { isEnvFile } from '../setup/copies.ts';
+import { broughtTo, readOwnChanges } from '../setup/links.ts';
+import { isLocalFile } from '../setup/plan.ts';
 import { historyOf, targetOf } from '../status/worktree-snapshot.ts';
 import { adminNamedBy, requireHealthy, updateWorktree } from '../store/admin-folder.ts';
-import type { Worktree } from '../store/records.ts';
+import { type Worktree, withBrought } from '../store/records.ts';
 import { copyChanges, type Original, putIndex, readAtRest } from './copy-checkout.ts';
 import type { Fill } from './create.ts';
 import { startOfFork } from './fork.ts';
 import { againstTarget, type StartPoint } from './start-point.ts';
 
 const MAX_NAMED = 4;
+const ENV_TEMPLATE = /\.(example|sample|template|dist)$/;
 
 interface Source extends Original {
   /** If it is a session's. */
@@ -79,7 +83,12 @@ export async function planCopy(
   if (conflicts.length > 0)
     throw new SpinneyError('unfinished', `${name} has conflicts.`, 'Resolve them there, then try again.', conflicts);
 
-  const [repositories, untracked] = partition(changes.untracked, (entry) => entry.endsWith('/'));
+  const [repositories, files] = partition(changes.untracked, (entry) => entry.endsWith('/'));
+  // The user's settings and secrets are no work of a session's, though git may not ignore them.
+  const settings = worktree ? [] : files.filter((file) => isLocalFile(file) || isAgentFile(file));
+  const fromSetup = await filterAsync(settings, (file) => exists(join(project.root, file)));
+  const untracked = difference(files, fromSetup);
+  const secrets = worktree ? [] : untracked.filter((file) => isEnvFile(file) && !ENV_TEMPLATE.test(file));
   const checkouts = pathsOf(await listCheckouts(git));
   const uncopied = [
     ...repositories.filter((entry) => !checkouts.includes(join(path, entry.slice(0, -1)))),
@@ -92,13 +101,13 @@ export async function planCopy(
   ].filter((text) => text !== false);
 
   const fill: Fill = async (copy) => {
-    const leftOut = [...brought.borrowed, ...repositories];
+    const leftOut = [...brought.borrowed, ...brought.hidden, ...repositories, ...fromSetup];
     await copyChanges(repository, { from: path, to: copy.path }, work, { leftOut });
     await putIndex(repository, copy, indexFile);
     const there = git.at(copy.path);
-    await updateWorktree(repository, copy, {
-      copiedWork: await writeUncommitted(project, there, await readChanges(there)),
-    });
+    await updateWorktree(repository, copy, withBrought(copy, secrets));
+    const copiedWork = await writeUncommitted(project, there, await readOwnChanges(there, copy));
+    await updateWorktree(repository, copy, { copiedWork });
   };
   const start = await startAt(repository, source, { ...changes, head }, targetSetting);
   const described = `the uncommitted work in ${path === project.root ? 'the main checkout' : name}`;

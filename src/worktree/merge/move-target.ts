@@ -223,7 +223,15 @@ export async function moveTarget(repository: Repository, move: Move): Promise<Mo
   try {
     if ((await git.commitOf(ref)) !== expected) return undefined;
     signal?.throwIfAborted();
-    if (replaced && verb === 'merge') await locks.unlocked(() => makeWay(there, replaced));
+    if (replaced && verb === 'merge') {
+      await locks.unlocked(() => makeWay(there, replaced));
+      // A rollback goes by what git has written from here on.
+      record.files = await fingerprintsOf(
+        there,
+        files.map(([path]) => path),
+      );
+      await file.save();
+    }
     const result = await locks.unlocked(() => runGuarded(repository, site, move));
 
     // The branch, not the exit code, says what happened: a hook may fail or commit after the move.

@@ -94,6 +94,11 @@ export async function planSetup(repository: Repository, worktree: Worktree, sett
   return steps;
 }
 
+/** Setup brings these even if git does not ignore them. */
+export function isLocalFile(path: string): boolean {
+  return basename(path) === '.envrc' || isInstructions(path) || toolConfigsAt(path).includes(path);
+}
+
 export function commandStep(setupCommand: string, { path }: Worktree): Step {
   return { kind: 'command', label: `Running ${setupCommand}`, commands: [['/bin/sh', '-c', setupCommand]], cwd: path };
 }
@@ -116,9 +121,7 @@ async function linkAndCopyFiles(
 
   // What is untracked in a new folder of the user's is a part of their uncommitted work.
   const fitsIn = (path: string): Promise<boolean> => exists(join(worktree.path, dirname(path)));
-  const isLocal = (path: string): boolean =>
-    basename(path) === '.envrc' || isInstructions(path) || toolConfigsAt(path).includes(path);
-  const local = [...ignored, ...(await filterAsync(changes.untracked.filter(isLocal), fitsIn))];
+  const local = [...ignored, ...(await filterAsync(changes.untracked.filter(isLocalFile), fitsIn))];
 
   const offLimits = [worktreeDir, ...(await listCheckouts(git)).slice(1).map(({ path }) => resolve(path))];
   const wanted = (path: string): boolean => !!include?.matches(path);
