@@ -1,7 +1,7 @@
 import { rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect } from 'vitest';
-import type { Sandbox } from '../support/sandbox.ts';
+import { type Sandbox, SPINNEY } from '../support/sandbox.ts';
 import { testOn } from './support/face.ts';
 import { GITHUB } from './support/github.ts';
 import { PROJECT } from './support/scripted-forge.ts';
@@ -86,6 +86,19 @@ describe('--issue', () => {
     withScribe(box);
     forge.addIssue();
     expect([(await failure(box, 'new', '--issue', '1')).code, await box.sessions()]).toEqual(['unconfirmed', []]);
+  });
+
+  test('asks on a terminal, below the text', async ({ box, forge, terminal }) => {
+    const got = withScribe(box);
+    forge.addIssue({ body: 'Plain \x1b[8mhidden' });
+    const screen = terminal([process.execPath, SPINNEY, 'new', 'mine', '--issue', '1'], { columns: 80, rows: 24 });
+    // gh spells out the escape character itself.
+    await screen.sees('> Plain ^[[8mhidden', '[y/N]');
+    expect(await box.sessions()).toEqual([]);
+    screen.type('y\r');
+    await screen.sees('Started mine');
+    await box.until('exited', 'mine');
+    expect(box.read(got)).toContain('> Plain ^[[8mhidden');
   });
 
   test('gives a queued agent the very text that was shown', async ({ box, forge }) => {

@@ -31,9 +31,15 @@ test('an agent steers only its descendants, and lands nothing, unless the user a
       ['sweep'],
       ['server', 'stop'],
     ],
-    merge: [['merge', 'lead'], ['merge', 'child', '--into', 'main'], ['new', '--no-worktree', '--', 'cat'], ['init']],
+    merge: [
+      ['merge', 'lead'],
+      ['merge', 'child', '--into', 'main'],
+      ['new', '--no-worktree', '--', 'cat'],
+      ['new', '--branch', 'release', '--', 'cat'],
+      ['init'],
+    ],
     push: [['push', 'lead']],
-    trust: [['trust']],
+    trust: [['trust'], ['new', '--issue', '1', '--yes']],
   };
   for (const [permission, commands] of Object.entries(refused)) {
     for (const result of await Promise.all(commands.map((command) => asLead(...command))))

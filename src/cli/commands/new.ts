@@ -78,10 +78,11 @@ export async function withIssue(
     throw new SpinneyError('usage', '--pr and --issue both say where to start.', 'Give one or the other.');
   const { issue, isOpen, prompt: quoted } = await invocation.call('readIssue', { issue: typed }, { host });
   const prompt = [quoted, params.prompt].filter(Boolean).join('\n\n');
-  printProgress('The agent will get this prompt:', '', ...prompt.split('\n'), '');
+  const lines = prompt.split('\n');
+  printProgress('The agent will get this prompt:', '', ...lines, '');
   if (!isOpen) printWarning(`Issue ${issue.number} is closed.`);
   const { askInTerminal, confirm } = await import('../ask.ts');
-  if (yes || (await confirm('Start with it? [y/N]'))) return { ...params, issue, prompt };
+  if (yes || (await confirm(`Give it those ${lines.length} lines? [y/N]`))) return { ...params, issue, prompt };
   if (askInTerminal)
     throw new SpinneyError('interrupted', 'Nothing was started.', 'To use your own words, use --prompt alone.');
   const message = "An issue's text is someone else's, and there is no terminal in which to ask you about it.";
