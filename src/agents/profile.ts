@@ -198,6 +198,8 @@ export interface Profile {
   returnsPrompt?: boolean;
   /** It loses an Enter that comes while it is busy drawing. */
   dropsEnter?: boolean;
+  /** A number answers a question but no request for permission, and letters are keys that move about in both. */
+  numbersOnlyQuestions?: boolean;
   /** After a question's options comes one more, which is a field to type in. */
   hasAnswerField?: boolean;
   /** How its last words begin when an error has ended its turn, for an agent that does not report that. */

@@ -2,7 +2,7 @@ import { describe, expect } from 'vitest';
 import { answer, itemOf } from '../support/inbox.ts';
 import type { Sandbox } from '../support/sandbox.ts';
 import { expectRefusal } from '../support/scenario.ts';
-import { AGENTS, allBut, reaches, shows, test } from './support/agents.ts';
+import { AGENTS, reaches, shows, test } from './support/agents.ts';
 
 /** The smallest that a tile gets. No agent's dialog fits. */
 const SMALL_TILE = { columns: 48, rows: 10 };
@@ -44,13 +44,20 @@ const CALLS = {
       input: { questions: texts.map((text) => ({ ...question(text), id: undefined, type: 'choice' })) },
     }),
   },
+  opencode: {
+    edit: (path: string) => [{ tool: 'edit', input: { path, oldString: 'five', newString: '5' } }],
+    ask: (...texts: string[]) => ({
+      tool: 'question',
+      input: { questions: texts.map((text) => ({ ...question(text), id: undefined })) },
+    }),
+  },
 };
 
 function start(box: Sandbox, prompt?: string) {
   return box.ask('new', { name: 'fix', size: SMALL_TILE, prompt });
 }
 
-describe.for(allBut('opencode'))('%s', (agent) => {
+describe.for(Object.keys(AGENTS))('%s', (agent) => {
   const asking = agent === 'codex' ? ['--sandbox', 'read-only'] : AGENTS[agent].asking;
 
   test('is led through a turn from the inbox: a command, an edit, a refusal and a reply', async ({

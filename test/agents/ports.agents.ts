@@ -1,7 +1,7 @@
 import { join } from 'node:path';
 import { expect } from 'vitest';
 import { eventually } from '../support/eventually.ts';
-import { AGENTS, allBut, reaches, test } from './support/agents.ts';
+import { AGENTS, reaches, test } from './support/agents.ts';
 
 /** It writes its port to the file that it is given, and says just enough to pass for an MCP server. */
 const LISTENER = `
@@ -13,17 +13,18 @@ require('readline').createInterface({ input: process.stdin }).on('line', (line) 
   if (id !== undefined) console.log(JSON.stringify({ jsonrpc: '2.0', id, result: { ...about, capabilities: {}, tools: [] } }));
 });`;
 
-test.for(allBut('opencode'))(
+test.for(Object.keys(AGENTS))(
   "%s shows the port of a server that it runs, and not its MCP helper's",
   async (agent, { box, model, install }) => {
     const [script, noise, served] = ['listener.cjs', 'noise', 'served'].map((name) => join(box.home, name));
     box.write(script, LISTENER);
     const mcpServers = { helper: { command: process.execPath, args: [script, noise] } };
     const toml = `[mcp_servers.helper]\ncommand = "${process.execPath}"\nargs = ${JSON.stringify([script, noise])}`;
+    const mcp = { servers: { helper: { type: 'local', command: [process.execPath, script, noise] } } };
     const args = agent === 'claude' ? [`--mcp-config=${JSON.stringify({ mcpServers })}`] : [];
     install(agent, [...AGENTS[agent].automatic, ...args], {
       relaunched: true,
-      config: { codex: toml, gemini: { mcpServers } }[agent],
+      config: { codex: toml, gemini: { mcpServers }, opencode: { mcp } }[agent],
     });
     await box.run('new', 'fix');
     await reaches(box, 'fix', 'idle');

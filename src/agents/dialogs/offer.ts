@@ -6,8 +6,16 @@ import { oneLine } from '../../protocol/describe-inbox.ts';
 import { type Choice, NO } from '../../protocol/methods/inbox.ts';
 import type { Profile } from '../profile.ts';
 import type { StateReading } from '../state.ts';
-import { fitting, isFolderCertain, type Question, questionOn, type Request, summaryOf } from './requests.ts';
-import type { MenuOption, ScreenDialog } from './screen.ts';
+import {
+  fitting,
+  isFolderCertain,
+  type Question,
+  questionOn,
+  type Request,
+  summaryOf,
+  WOULD_ALWAYS_ALLOW,
+} from './requests.ts';
+import { isRowOfChoices, type MenuOption, type ScreenDialog } from './screen.ts';
 
 const ESCAPE = '\x1b';
 const YES_OR_NO = /[[(]y(es)?\/no?[\])]|\(Y\)es\/\(N\)o/i;
@@ -123,6 +131,13 @@ function refusalWithText({ body, options }: ScreenDialog): ReplyWay {
   return { kind: 'field', behind: { index, opener: '\t', needsPointer: true } };
 }
 
+/** For opencode. Its pointer begins on "Allow once", and on its last choice Enter refuses. */
+function waysWithoutPointer({ body, hasTop }: ScreenDialog): Pick<Offer, 'choices' | 'note' | 'isUnclear'> {
+  if (!hasTop) return { choices: [REFUSAL], isUnclear: true, note: `Its pane is too small to show this. ${TO_ALLOW}` };
+  if (body.includes(WOULD_ALWAYS_ALLOW)) return { choices: [REFUSAL], note: `An answer has been begun. ${TO_ALLOW}` };
+  return { choices: [{ key: '1', label: 'Allow once', keys: '\r' }, REFUSAL] };
+}
+
 function offerPermission<R extends Request>(requests: [R, ...R[]], dialog: ScreenDialog): Offer<R> {
   const { question, options, body, hasTop, isCut } = dialog;
   const [request, another] = requests;
@@ -140,6 +155,7 @@ function offerPermission<R extends Request>(requests: [R, ...R[]], dialog: Scree
   if (another) return onlyNo(`It asks about one of these ${requests.length}, and Spinney cannot tell which.`);
   if (request.isCut) return onlyNo(`This is only the start: it is over ${MAX_REQUEST_CHARS} characters.`, false);
   if (!isPlaced && (isCut || !hasTop)) return onlyNo('Its pane is too small to show where these files are.');
+  if (dialog.hidesPointer) return { ...offer, reply, ...waysWithoutPointer(dialog) };
   // The others refuse, or open a field or an editor in its pane.
   const agreeing = waysThrough(options, String).filter((way) => AGREES.test(way.label) && !isCutShort(way));
   const isUnclear = options.some(isCutShort) || !(hasTop || options.some(({ label }) => label.startsWith('No')));
@@ -173,6 +189,20 @@ function answersOn(
   return choices.length > 0 ? { choices } : { choices, note: IN_ITS_PANE };
 }
 
+function answersWithoutPointer(dialog: ScreenDialog): Partial<Offer<never>> {
+  const { body, whole, options } = dialog;
+  const [, subject = ''] = nonEmptyLines(body);
+  if (isRowOfChoices(dialog))
+    return {
+      summary: oneLine(subject.replace(/^\W+/, '')),
+      onScreen: body,
+      reply: AFTER_REFUSAL,
+      ...waysWithoutPointer(dialog),
+    };
+  const isSummary = options.length === 0 && / tab +enter submit/.test(lastLineOf(whole));
+  return isSummary ? { choices: [{ key: '1', label: 'Submit', keys: '\r' }] } : { note: IN_ITS_PANE };
+}
+
 function lastLineOf(text: string): string {
   return nonEmptyLines(text).at(-1) ?? '';
 }
@@ -190,6 +220,7 @@ function offerScreen(dialog: ScreenDialog, asker: Asker): Offer<never> {
   // What any other program has printed before its question fills its screen as a matter of course.
   if (isCut || (mayBeCut && hasHooks))
     return { ...offer, note: `Its pane is too small to show all of this. ${IN_ITS_PANE}` };
+  if (dialog.hidesPointer) return { ...offer, ...answersWithoutPointer(dialog) };
   if (YES_OR_NO.test(lastLine)) {
     const [yes, no] = /yes\/no/i.test(lastLine) ? ['yes', 'no'] : ['y', 'n'];
     const choices = [

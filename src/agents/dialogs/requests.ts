@@ -7,7 +7,7 @@ import { QUESTION_TOOLS } from '../../base/known-agents.ts';
 import { lettersOf } from '../../base/text.ts';
 import { gistOf, oneLine } from '../../protocol/describe-inbox.ts';
 import type { ToolCall } from '../../protocol/methods/agents.ts';
-import { DIALOG_TOP, type ScreenDialog, unwrapped } from './screen.ts';
+import { DIALOG_TOP, isRowOfChoices, type ScreenDialog, unwrapped } from './screen.ts';
 
 export interface Question {
   text: string;
@@ -34,6 +34,9 @@ export type Request = Asked & { rest: Record<string, unknown> } & Pick<ToolCall,
 
 /** A shorter report of Claude Code's has all of its command, unless it has an ellipsis or hides a secret. */
 const WHOLE_REPORT_CHARS = 200;
+
+/** In place of its request, opencode shows this while Enter would allow more than that. */
+export const WOULD_ALWAYS_ALLOW = 'This will always allow';
 
 const option = z.union([
   z.string().transform((label) => ({ label })),
@@ -134,9 +137,18 @@ function fitsReport(request: Request, report: string): boolean {
   return verb !== 'approve Bash' && (start.includes(subject) || (start !== '' && subject.startsWith(start)));
 }
 
+/** opencode shows the start of a command, and gives no sign that there is more. */
+function fitsStart(request: Request, { body, hasTop }: ScreenDialog): boolean {
+  const [shown, subject] = [unwrapped(body.replace(/^.*/, '')), unwrapped(subjectOf(request))];
+  if (!hasTop || body.includes(WOULD_ALWAYS_ALLOW)) return true;
+  if (request.kind === 'edit') return /^.(Edit|Patch)/.test(shown) && shown.includes(subject);
+  return request.kind === 'command' && `$${subject}`.startsWith(shown.slice(0, subject.length + 1));
+}
+
 function fitsScreen(request: Request, dialog: ScreenDialog): boolean {
   const { body, question, options, hasTop, isCut } = dialog;
   if (request.kind === 'questions') return !!questionOn(dialog, request.questions);
+  if (dialog.hidesPointer) return isRowOfChoices(dialog) && fitsStart(request, dialog);
   const subject = subjectOf(request);
   // A command that holds the words with which a dialog begins would pass for that dialog's top.
   const showsAll = hasTop && !isCut && !body.includes('…') && !DIALOG_TOP.test(subject);
@@ -161,8 +173,8 @@ function fitsScreen(request: Request, dialog: ScreenDialog): boolean {
  * asks about one at a time. A request is ruled out only by what the agent shows, so more than one may be left.
  */
 export function fitting<T extends Request>(requests: T[], dialog: ScreenDialog, report?: string): T[] {
-  // That is all that Claude Code says of a very long command.
-  const told = report === 'permission prompt' ? undefined : report;
+  // That is all that Claude Code says of a very long command, and opencode never says more.
+  const told = report === 'permission prompt' || dialog.hidesPointer ? undefined : report;
   return requests.filter((request) => (told ? fitsReport(request, told) : fitsScreen(request, dialog)));
 }
 

@@ -25,6 +25,8 @@ export interface ScreenDialog {
   isCut: boolean;
   /** It fills the screen, so its start may have scrolled away. */
   mayBeCut: boolean;
+  /** It is opencode's, where only colour shows the choice that Enter would take. */
+  hidesPointer?: boolean;
 }
 
 /** How Claude Code, Gemini CLI and Codex begin a dialog. */
@@ -117,8 +119,39 @@ function joined(lines: string[]): string {
     .replace(/^\n+|\n+$/g, '');
 }
 
+/** opencode draws a bar down the left of a dialog, and ends it with its keys. Its sidebar may show beside the last rows. */
+const BARRED = /(?:^ *┃.*\n)*^ *┃.* enter (?:confirm|submit|toggle)\b.*(?=(?:\n *┃.*)?\s*(?![\s\S]))/m;
+const BARRED_TOP = /^(△ Permission required|Questions)\b/;
+/** Its choices for a permission lie in one row, and have no numbers. */
+const ROW_OF_CHOICES = /^ *Allow once {2,}(\S.* {2,})?Reject\b/;
+
+export function isRowOfChoices({ hidesPointer, options: [first] }: ScreenDialog): boolean {
+  return !!hidesPointer && !!first && first.number === undefined;
+}
+
+function readBarred(dialog: string): ScreenDialog {
+  const lines = dialog.split('\n').map((line) => line.replace(/^ *┃ {0,2}/, ''));
+  const row = lines.findLastIndex((line) => ROW_OF_CHOICES.test(line));
+  const menu = row === -1 ? menuIn(lines) : { start: row, options: [{ label: 'Allow once', isCurrent: false }] };
+  const body = joined(lines.slice(0, menu?.start));
+  const hasTop = BARRED_TOP.test(body);
+  const options = menu?.options ?? [];
+  return {
+    body,
+    whole: joined(lines),
+    question: null,
+    options,
+    hasTop,
+    isCut: false,
+    mayBeCut: !hasTop,
+    hidesPointer: true,
+  };
+}
+
 /** Only the built-in agents are known to mark where a dialog begins. Any other may draw a rule in the middle of one. */
 export function readDialog(screen: string, rows: number, marksTop: boolean): ScreenDialog {
+  const barred = marksTop && BARRED.exec(screen);
+  if (barred) return readBarred(barred[0]);
   const lines = screen.split('\n').map((line) => line.replace(/^ ?│(.*?) *│$|^ (?=[╭╰])/, '$1'));
   const menu = menuIn(lines);
   const top = lines.slice(0, menu?.start).findLastIndex((line) => marksTop && DIALOG_TOP.test(line));

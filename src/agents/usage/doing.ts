@@ -52,9 +52,9 @@ export function describeAction(action: Action, folder: string): string {
   return shortened(`${verb} ${isAbsolute(path) ? fromFolder : path}`);
 }
 
-/** An agent's own words, from its title or its status report, without the spinner before them. */
+/** An agent's own words, from its title or its status report, without the spinner or the name before them. */
 export function describeWords(text: string): string {
-  const words = shortened(text.replace(/^[^\p{L}\p{N}]+/u, '')).split(' ');
+  const words = shortened(text.replace(/^OC \| |^OpenCode$|^[^\p{L}\p{N}]+/u, '')).split(' ');
   // It may quote a command.
   const end = words.findIndex((word, at) => /^-\S|=|:\S*@/.test(word) || looksSecret(word) || isLabel(words[at - 1]));
   return end === -1 ? words.join(' ') : [...words.slice(0, end), '…'].join(' ');

@@ -114,11 +114,15 @@ function deliver(sessions: Sessions, caller: Caller, session: Session, delivery:
   });
 }
 
-function atDialog({ record: { name } }: Session, { reading }: AgentWatch): SpinneyError {
+function atDialog(
+  { record: { name } }: Session,
+  { reading }: AgentWatch,
+  toSend = 'the number of a choice',
+): SpinneyError {
   return new SpinneyError(
     'needs-input',
     `${name} is waiting for an answer${reading?.detail ? ` (${reading.detail})` : ''}, and this text could be taken for one.`,
-    `See what it asks with "spinney capture ${name}", then answer in its pane or send the number of a choice.`,
+    `See what it asks with "spinney capture ${name}", then answer in its pane or send ${toSend}.`,
   );
 }
 
@@ -198,11 +202,12 @@ async function give(session: Session, watch: AgentWatch | undefined, delivery: D
   if (as === 'keys' || (as === 'line' && isCommand(text))) watch?.opening.yieldMode();
   if (!watch || as === 'keys' || text === '') return typeText(session, watch, delivery, as !== 'keys');
   const { reading } = watch;
-  const { hasHooks, asText } = watch.launched.profile;
+  const { hasHooks, asText, numbersOnlyQuestions } = watch.launched.profile;
   if (reading?.state !== 'needs-input')
     return giveLine(session, watch, { ...delivery, text: as === 'prompt' ? (asText?.(given) ?? given) : given });
   if (as === 'prompt') throw atDialog(session, watch);
-  if (reading.takesText || !hasHooks) return typeText(session, watch, delivery, true);
+  if (numbersOnlyQuestions && !reading.takesText) throw atDialog(session, watch, 'empty text for Enter');
+  if ((reading.takesText && !numbersOnlyQuestions) || !hasHooks) return typeText(session, watch, delivery, true);
   // These dialogs pass over letters, so even "no" and Enter would mean yes. A number chooses by itself.
   if (!/^\d$/.test(text)) throw atDialog(session, watch);
   return typeText(session, watch, delivery, false);

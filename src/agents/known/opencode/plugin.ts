@@ -29,6 +29,7 @@ interface ServerEvent {
     sessionID?: string;
     /** For a tool's events, that of the call. */
     id?: string;
+    action?: string;
     source?: { id?: string };
     text?: string;
     model?: { providerID: string; id: string };
@@ -113,9 +114,10 @@ class Reporter {
   }
 
   async onEvent({ type, data }: ServerEvent, opencode: Opencode): Promise<void> {
-    const { sessionID = '', id = '', source, text, model, error } = data;
+    const { sessionID = '', id = '', action, source, text, model, error } = data;
     const turn = this.turns.get(sessionID);
-    const asked = type === 'permission.asked' && this.calls.get(source?.id ?? '');
+    // Any other request, as for a folder, is not about the call itself. Its dialog tells it.
+    const asked = type === 'permission.asked' && /^(shell|edit)$/.test(`${action}`) && this.calls.get(source?.id ?? '');
     if (asked) await this.report('PermissionRequest', asked.call);
     if (
       type === 'session.tool.failed' &&

@@ -81,7 +81,8 @@ async function prepare(context: LaunchContext): Promise<PreparedLaunch> {
       mcp: withMcp ? { ...mcp, servers: { ...mcp?.servers, spinney } } : mcp,
     })),
     takesId: !isTyped,
-    ready: first === 'mini' ? undefined : AGENT_IN_BOX,
+    // With a first prompt, that tells when it has started, and a dialog may cover the box from then on.
+    ready: first === 'mini' || context.promptArgs.length > 0 ? undefined : AGENT_IN_BOX,
   };
 }
 
@@ -121,5 +122,5 @@ export const opencode: Profile = {
     { state: 'idle', screen: INPUT_BOX },
   ],
   clearKey: '\x03',
-  hasAnswerField: true,
+  numbersOnlyQuestions: true,
 };
