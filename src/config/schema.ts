@@ -63,7 +63,7 @@ function bindings(accepts: (key: string) => boolean, form: string): z.ZodObject<
 export const settingsSchema = allOptional({
   $schema: z.string(),
   agent: word.describe(
-    'The agent for new sessions. Default: the first of `claude`, `codex` and `gemini` that is installed, or else `shell`.',
+    'The agent for new sessions. Default: the first of `claude`, `codex`, `gemini` and `opencode` that is installed, or else `shell`.',
   ),
   agents: z.record(word, agentSchema).describe('Your own agents, and changes to the built-in ones, by name.'),
   target: word.describe(

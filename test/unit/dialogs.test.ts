@@ -324,3 +324,30 @@ test('a message that is too long says how much is left out', () => {
   const { message } = reportFrom({ hook_event_name: 'Stop', last_assistant_message: 'x'.repeat(20_005) });
   expect(message).toMatch(/^x{20000}\n\n\[5 more characters/);
 });
+
+describe("opencode's request for permission", () => {
+  const barred = (...body: string[]) =>
+    ['', '△ Permission required', ...body, '', ' Allow once   Always allow   Reject   ⇆ select  enter confirm', '']
+      .map((line) => `  ┃  ${line}`)
+      .join('\n');
+  const offerOn = (screen: string, command: string) =>
+    offerFor(readDialog(screen, 24, true), [requestFrom({ tool: 'Bash', input: { command } })], {
+      profile: { hasHooks: true },
+      reading: { state: 'needs-input', asksPermission: true, message: 'Permission needs input' },
+    });
+
+  test('is known by the start of its command', () => {
+    const { requests, choices } = offerOn(barred('$ touch one'), 'touch one\ntouch two');
+    expect([requests.length, choices.map(({ label }) => label)]).toEqual([1, ['Allow once', 'No']]);
+  });
+
+  test('is not taken for a request about something else', () => {
+    const offer = offerOn(barred('← Access external directory /etc'), 'touch one');
+    expect(offer).toMatchObject({ requests: [], kind: 'permission', summary: 'Access external directory /etc' });
+  });
+
+  test('can only be refused while Enter would always allow it', () => {
+    const { choices } = offerOn(barred('This will always allow the following patterns.', '- touch *'), 'touch one');
+    expect(choices.map(({ label }) => label)).toEqual(['No']);
+  });
+});

@@ -156,7 +156,10 @@ const spawn = tool({
   input: z.strictObject({
     prompt: z.string().min(1).optional().describe('The task for an agent.'),
     command: z.string().min(1).optional().describe('A shell command to run instead of an agent.'),
-    agent: z.string().optional().describe("claude, codex, gemini or one from the user's settings. Default: theirs."),
+    agent: z
+      .string()
+      .optional()
+      .describe("claude, codex, gemini, opencode or one from the user's settings. Default: theirs."),
     model: z.string().optional().describe("A name that the agent's --model takes. Default: its usual one."),
     plan: z.boolean().optional().describe('Start the agent in its plan mode. Only the user can approve its plan.'),
     name: z.string().optional().describe('Letters, digits and dashes. Default: made from the prompt.'),

@@ -1,3 +1,4 @@
+import { difference } from 'es-toolkit';
 import { HAS_PROC } from './process.ts';
 import { type Listener, type ListeningSocket, type Process, processTable, withDescendants } from './process-table.ts';
 import { isGraphicalEditor, isShared, isTerminalEditor, programName } from './users-programs.ts';
@@ -11,9 +12,12 @@ export interface Family {
 }
 
 export interface FamilyListener extends Listener {
-  /** It is in the program's own Unix session. */
+  /** It is in the program's own Unix session, or is a part of opencode. */
   isInside: boolean;
 }
+
+/** opencode's server leads a Unix session of its own, and so does all that it starts. It marks the commands among those. */
+const OPENCODE = { server: /opencode\S* serve --stdio/, command: 'OPENCODE_TERMINAL=1' };
 
 /**
  * Who holds these sockets in each family, apart from the user's editors, browsers and key agents. `shared` is a variable
@@ -50,13 +54,15 @@ export async function listenersIn(
   };
   const users = pidsOf(below(related.filter(isUsers)));
   const wanted = held.filter(({ pid }) => !users.includes(pid));
+  const ofOpencode = below(related.filter(({ pid }) => OPENCODE.server.test(commands.get(pid)?.join(' ') ?? '')));
+  const parts = difference(ofOpencode, below(await carrying(OPENCODE.command, ofOpencode)));
   const servingStrays = strays.filter((stray) => below([stray]).some(({ pid }) => pidsOf(wanted).includes(pid)));
   return Promise.all(
     families.map(async ({ leader, variable }, index) => {
       const members = [...(trees[index] ?? []), ...below(await carrying(variable, servingStrays))];
       return wanted.flatMap((listener) => {
         const member = members.find(({ pid }) => pid === listener.pid);
-        return member ? { ...listener, isInside: member.leader === leader } : [];
+        return member ? { ...listener, isInside: member.leader === leader || parts.includes(member) } : [];
       });
     }),
   );

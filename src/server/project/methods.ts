@@ -38,7 +38,7 @@ export const doctor: Handler<'doctor'> = async ({ project }, request) => {
   if (agents.length === 0) {
     found.level = 'warning';
     found.message = 'No agent is on your PATH, so new sessions get a shell.';
-    found.fix = 'Install claude, codex or gemini, or describe another in the "agents" setting.';
+    found.fix = 'Install claude, codex, gemini or opencode, or describe another in the "agents" setting.';
   }
   return { findings: [found, ...(await checkMachine()), ...(await diagnose(request.repository, settings))] };
 };

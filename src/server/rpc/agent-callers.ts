@@ -5,8 +5,8 @@ import { agentOf } from '../agents/conversation.ts';
 import { type SessionRecord, sessionsFormat } from '../sessions/records.ts';
 import { type Caller, callingAgent } from './caller.ts';
 
-/** What Claude Code, Codex and Gemini CLI set for the commands that they run. */
-const AGENT_MARKS = ['CLAUDECODE', 'CODEX_THREAD_ID', 'GEMINI_CLI'];
+/** What agents set for the commands that they run. */
+const AGENT_MARKS = ['CLAUDECODE', 'CODEX_THREAD_ID', 'GEMINI_CLI', 'OPENCODE_TERMINAL'];
 
 /** Of a session of another project. */
 async function storedRecord(stateDir: string, id: string): Promise<SessionRecord | undefined> {

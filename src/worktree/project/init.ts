@@ -11,7 +11,7 @@ const SETTINGS = `// Spinney's settings for this project. To set one, take the /
 // The values shown are the defaults, unless they are called examples.
 // Agents, setupCommand, checkCommand, checkAhead, devCommand and hooks from this file run only after "spinney trust".
 {
-  // The default agent (an example). Unset: the first of claude, codex and gemini on PATH, else shell.
+  // The default agent (an example). Unset: the first of claude, codex, gemini and opencode on PATH, else shell.
   // "agent": "claude",
 
   // Added or changed agents (an example). Each may have command, args and promptArgs.

@@ -3,9 +3,8 @@
 import { appendFileSync } from 'node:fs';
 import { unshadow } from '../../../base/environment.ts';
 import { QUESTION_TOOLS, TOOL_KINDS } from '../../../base/known-agents.ts';
-import { type Fields, fieldsOf } from '../../../guard/tool-call.ts';
 import { type RunResult, run } from '../../../os/run.ts';
-import { type HookedCall, hookedCall, type PluginOptions, unpadded } from './translate.ts';
+import { type Fields, fieldsOf, type HookedCall, hookedCall, type PluginOptions, unpadded } from './translate.ts';
 
 interface ToolEvent {
   tool: string;

@@ -2,7 +2,8 @@
 
 import { homedir } from 'node:os';
 import { resolve } from 'node:path';
-import { type Fields, fieldsOf } from '../../../guard/tool-call.ts';
+
+export type Fields = Record<string, unknown>;
 
 export interface PluginOptions {
   /** Set for a headless run, with the file in which to list the calls that it is refused. */
@@ -13,6 +14,10 @@ export interface HookedCall {
   tool_name: string;
   tool_input: Fields;
   cwd: string;
+}
+
+export function fieldsOf(value: unknown): Fields {
+  return { ...(value as object) };
 }
 
 function quoted(word: unknown): string {
