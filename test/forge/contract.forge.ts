@@ -87,6 +87,13 @@ describe.for([GITHUB, GITLAB])('$name', (face) => {
     await expect(client.propose(proposal)).rejects.toMatchObject({ code: 'forge-refused', details });
   });
 
+  test('aims a pull request at another base', async ({ forge, client }) => {
+    forge.commit('release', { 'release.txt': '1' });
+    const pullRequest = proposed(forge);
+    await client.changeBase(pullRequest.number, 'release');
+    expect(pullRequest.base).toBe('release');
+  });
+
   test('finds each branch its own pull request', async ({ forge, client }) => {
     forge.pageSize = 1;
     const [own, site] = [proposed(forge), forge.siteOf()];

@@ -86,8 +86,8 @@ describe('an issue', () => {
   test('is sent as it stands in the prompt, before what the user typed', async () => {
     const desk = await typed(await form(), 'Add a test', from('issue'), `cart${ENTER}`);
     expect(desk.text).toMatch(/New session for #7.*Text of 7.*Add a test.*By reporter/s);
-    desk.type('Note: ', ENTER);
-    expect(desk.params.new).toMatchObject({ issue: taskOf(7).issue, prompt: 'Note: Text of 7\n\nAdd a test' });
+    desk.type(' too', ENTER);
+    expect(desk.params.new).toMatchObject({ issue: taskOf(7).issue, prompt: 'Text of 7\n\nAdd a test too' });
   });
 
   test('is not sent by an Enter that came before its text', async () => {
@@ -101,7 +101,7 @@ describe('an issue', () => {
     const desk = await typed(await form(long, { rows }), from('issue'), ENTER);
     const seen = new Set<string>();
     for (let presses = 0; presses < 50 && !desk.params.new; presses++) {
-      for (const line of desk.text.match(/line \d+\./g)) seen.add(line);
+      for (const line of desk.text.match(/line \d+\./g) ?? []) seen.add(line);
       desk.type(ENTER);
     }
     expect([seen.size, desk.params.new.issue.number]).toEqual([40, 7]);

@@ -35,7 +35,7 @@ test('the pull request that is shown is the one that is opened', async () => {
     '  It was empty.',
     '  Closes #7',
     '',
-    'This pull request is opened into main.',
+    'That opens this pull request, for main.',
   ]);
   expect((await typed(desk, 'dy')).params.push).toMatchObject({ pr: true, draft: true, ...TEXT });
 });

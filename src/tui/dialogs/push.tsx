@@ -107,7 +107,9 @@ function PushDialog({ ui, session, chosen, known }: PushProps): ReactElement {
       ]}
       warning={warnings.filter(Boolean).join(' ')}
       text={
-        isProposing && !trouble ? `This pull request is opened${drafted?.base ? ` into ${drafted.base}` : ''}.` : effect
+        isProposing && !trouble
+          ? `That opens this pull request${drafted?.base ? `, for ${drafted.base}` : ''}.`
+          : effect
       }
       verb="push"
       onYes={onYes}

@@ -3,7 +3,6 @@ import type { IssueTask } from '../../../protocol/methods/starts.ts';
 import type { SessionInfo } from '../../../protocol/sessions.ts';
 import type { Input } from '../../../terminal/input/decoder.ts';
 import { nameIn } from '../../../terminal/input/key-names.ts';
-import { joinPrompts } from '../../app/saved-state.ts';
 import { listIn, type TaskList } from '../../backlog/pasted-list.ts';
 import {
   EMPTY_FIELD,
@@ -134,7 +133,7 @@ export function withIssue(form: NewSessionForm, issue: IssueTask | undefined): N
   const own = form.issue ? text.replace(form.issue.prompt, '').trim() : text;
   if (!issue) return { ...form, issue, isUnread: form.isUnread && own === text.trim(), prompt: fieldWith(own) };
   const origin = form.origin?.kind === 'pr' ? undefined : form.origin;
-  return { ...form, issue, origin, isUnread: true, prompt: { before: '', after: joinPrompts(issue.prompt, own) } };
+  return { ...form, issue, origin, isUnread: true, prompt: { before: '', after: `${issue.prompt}\n\n${own}` } };
 }
 
 /** Only a worktree can start from something, or have a pull request. */

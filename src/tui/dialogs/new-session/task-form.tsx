@@ -3,7 +3,6 @@ import { Box, Text } from 'ink';
 import type { ReactElement } from 'react';
 import type { ErrorReport } from '../../../base/errors.ts';
 import { abridged, plural, printable } from '../../../base/text.ts';
-import type { Size } from '../../../protocol/api.ts';
 import { revealed } from '../../../protocol/describe-inbox.ts';
 import type { IssueTask } from '../../../protocol/methods/starts.ts';
 import type { Run } from '../../../protocol/screen.ts';
@@ -13,14 +12,14 @@ import { fit } from '../../../terminal/cells/text.ts';
 import type { Input } from '../../../terminal/input/decoder.ts';
 import type { TaskList } from '../../backlog/pasted-list.ts';
 import { Lines } from '../../widgets/cells.tsx';
-import { EDITOR_KEYS, type Field, textIn } from '../../widgets/editor/field.ts';
-import { viewField } from '../../widgets/editor/view.ts';
+import { EDITOR_KEYS, textIn } from '../../widgets/editor/field.ts';
 import { DialogFrame, useDialog, useTyping } from '../../widgets/frames.tsx';
 import { type Binding, hintsOf, labelFor, on } from '../../widgets/keys.tsx';
 import { ACCENT, ACCENTED } from '../../widgets/state-look.ts';
 import { MORE_COLUMNS, TextField, useFieldSpace } from '../../widgets/text-field.tsx';
 import { ErrorText } from '../error.tsx';
 import { choiceIn, edited, FORM_KEYS, type FormRow, isTextRow, listOf, type NewSessionForm, rowsOf } from './form.ts';
+import { asShownIn, readOn } from './reading.ts';
 
 const PLACEHOLDERS = {
   prompt: 'what it should do (optional)',
@@ -57,12 +56,11 @@ export function TaskForm({ title, form, error, done, pickOrigin, leave, onChange
   const { rows, gap } = useFieldSpace(otherRows, error !== undefined);
   const width = columns - LABEL_COLUMNS;
   const box = { columns: width - MORE_COLUMNS, rows };
-  const isUnread = !!form.isUnread && viewField(form.prompt, box.columns, rows).hasMoreBelow;
-  const aboutPrompt = form.issue ? [lineAbout(form.issue, isUnread)] : aboutList;
-  const readOn = (): void => onChange?.({ ...form, active: 'prompt', prompt: pagedDown(form.prompt, box) });
-  const enter = done && isUnread ? on(done, readOn, 'read on') : done;
+  const seen = asShownIn(form, box);
+  const aboutPrompt = form.issue ? [lineAbout(form.issue, !!seen.isUnread)] : aboutList;
+  const enter = done && seen.isUnread ? on(done, () => onChange?.(readOn(form, box)), 'read on') : done;
 
-  let latest: NewSessionForm = { ...form, isUnread };
+  let latest = seen;
   const type = (input: Input): void => {
     latest = edited(latest, input, box);
     onChange?.(latest);
@@ -78,7 +76,7 @@ export function TaskForm({ title, form, error, done, pickOrigin, leave, onChange
       <Lines width={LABEL_COLUMNS} lines={[glyphsOf([labelOf(row, row === active)])]} />
       {isTextRow(row) ? (
         <TextField
-          field={form[row]}
+          field={seen[row]}
           columns={width}
           rows={row === 'prompt' ? rows : undefined}
           placeholder={PLACEHOLDERS[row]}
@@ -112,13 +110,6 @@ function isWorthRoom({ model, isPlanning, start, after, editing }: NewSessionFor
 function lineAbout({ author, isOpen }: IssueTask, isUnread: boolean): string {
   const whose = `${isOpen ? 'By' : 'A closed issue, by'} ${revealed(author)}.`;
   return `${whose} ${isUnread ? 'There is more to read below.' : 'The agent gets just this text.'}`;
-}
-
-/** The next screenful, with none of it skipped. */
-function pagedDown(prompt: Field, box: Size): Field {
-  const { cursor } = viewField(prompt, box.columns, box.rows);
-  const lines = 2 * box.rows - 1 - cursor.y;
-  return EDITOR_KEYS.pageDown.command(prompt, { ...box, rows: lines });
 }
 
 /** An offer to split the list, or else the tasks that it would make. */
