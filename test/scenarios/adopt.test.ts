@@ -192,6 +192,17 @@ describe("a branch of the user's", () => {
     expect([box.git('rev-parse', 'topic'), box.read('done.txt')]).toEqual([tip, 'done\n']);
   });
 
+  test('keeps through a rewind what they committed while the session stood elsewhere', async ({ box }) => {
+    const path = theirs(box);
+    await adopt(box, path);
+    box.git('-C', path, 'switch', '--quiet', '--detach');
+    box.git('switch', '--quiet', 'topic');
+    const later = box.commit('Later');
+    box.git('switch', '--quiet', 'main');
+    await box.run('rewind', 'login', '--turn', '0');
+    expect(box.git('rev-parse', 'topic')).toBe(later);
+  });
+
   test('stays the target of a session that started from it', async ({ box }) => {
     await adopt(box, theirs(box));
     await box.idle('fix', '--from', 'topic');

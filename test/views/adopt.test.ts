@@ -9,7 +9,7 @@ const FOUND = [
 test('the sidebar counts the worktrees to adopt while it has a line to spare', () => {
   const [roomy, full] = [viewDesk(1), viewDesk(40)];
   for (const desk of [roomy, full]) desk.ui.update({ adoptable: 2 });
-  expect([roomy, full].map(({ text }) => text.includes('2 worktrees to adopt'))).toEqual([true, false]);
+  expect([roomy, full].map(({ text }) => text.includes('Ctrl+b G adopt 2 worktrees'))).toEqual([true, false]);
 });
 
 test('G adopts the worktree that is picked', async () => {

@@ -7,6 +7,7 @@ import type { Repository } from '../../worktree/repository.ts';
 import { editorsIn } from '../beside/editors.ts';
 import { ACTION } from '../process/lock.ts';
 import { type Caller, withLock } from '../rpc/caller.ts';
+import { requireMayRemove } from '../rpc/permissions.ts';
 import type { Services, Uses } from '../services.ts';
 import { noteIrreversible } from '../sessions/lifecycle.ts';
 import type { Session } from '../sessions/session.ts';
@@ -56,6 +57,7 @@ export function removeMerged(
   const { worktree, session } = heard;
   return withLock(caller, async ({ repository }) => {
     const { name } = (await sessions.claim(repository, session.record.id, ACTION + newId())).record;
+    await requireMayRemove(caller, worktree);
     // The removal routine checks the files too, but only after stopping the agent. A refusal should leave it running.
     const left = confirmed ? [] : await repository.locks.unlocked(() => leftOver(services, repository, heard));
     if (left.length > 0) {

@@ -2,6 +2,8 @@ import { SpinneyError } from '../../base/errors.ts';
 import { isWithin } from '../../base/files.ts';
 import type { Method, Params } from '../../protocol/api.ts';
 import { OF_PULL_REQUESTS, type Permission, SIDE_EFFECTS } from '../../protocol/side-effects.ts';
+import { ONLY_BY_USER } from '../../worktree/remove/remove.ts';
+import type { Worktree } from '../../worktree/store/records.ts';
 import type { QueuedTask } from '../backlog/records.ts';
 import { nestingOf } from '../create/plan.ts';
 import type { MergeQueue } from '../merge/merge-queue.ts';
@@ -198,6 +200,12 @@ export async function requireUserForPullRequest(caller: Caller): Promise<void> {
     "Only the user may read or pass on a pull request's comments and logs, or clean up after its merge.",
     'Tell the user that it is waiting in their inbox.',
   );
+}
+
+/** No setting lets an agent remove an adopted folder. `isFromAgent` is the client's own word on that. */
+export async function requireMayRemove(caller: Caller, worktree: Worktree, isFromAgent = false): Promise<void> {
+  if (worktree.adopted && (isFromAgent || (await isAnyAgent(caller))))
+    throw new SpinneyError('not-for-agents', `${worktree.name} was kept: ${ONLY_BY_USER}.`, 'Leave that to the user.');
 }
 
 /** These change something too, but can be done twice. */

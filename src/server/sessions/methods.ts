@@ -3,13 +3,13 @@ import { SpinneyError } from '../../base/errors.ts';
 import { newId } from '../../base/ids.ts';
 import { describeSpared } from '../../os/processes/users-programs.ts';
 import { hasWork, summariseWork } from '../../protocol/sessions.ts';
-import { ONLY_BY_USER, workAtStake } from '../../worktree/remove/remove.ts';
+import { workAtStake } from '../../worktree/remove/remove.ts';
 import { isNonGit } from '../../worktree/store/records.ts';
 import { describeTask, dropTask, renameTask } from '../backlog/changes.ts';
 import { editorsIn, requireNoEditor } from '../beside/editors.ts';
 import { ACTION } from '../process/lock.ts';
-import { isAnyAgent } from '../rpc/agent-callers.ts';
 import { withLock } from '../rpc/caller.ts';
+import { requireMayRemove } from '../rpc/permissions.ts';
 import type { Handler } from '../services.ts';
 import { noteIrreversible } from './lifecycle.ts';
 import { renameSplits, renameWorktree, requireNameFor } from './names.ts';
@@ -69,8 +69,7 @@ export const discard: Handler<'discard'> = async (services, request, params) => 
       return { name, undo: session.record.id, note: describeSpared(spared) ?? null };
     }
 
-    if (worktree.adopted && (isFromAgent || (await isAnyAgent(request))))
-      throw new SpinneyError('not-for-agents', `${name} was kept: ${ONLY_BY_USER}.`, 'Leave that to the user.');
+    await requireMayRemove(request, worktree, isFromAgent);
     // The removal routine checks this too, but only after stopping the agent. A refusal should leave it running.
     const work = confirmed ? undefined : await repository.locks.unlocked(() => workAtStake(repository, worktree));
     if (work && hasWork(work)) {

@@ -19,7 +19,7 @@ import { modalOnTop, sessionWith, type UiState } from './state.ts';
 const WELCOME_SIZE = { columns: 40, rows: 6 };
 const WELCOME: ActionWords = {
   new: 'an agent in a new worktree',
-  shell: 'a shell in this checkout',
+  shell: 'a shell in the main checkout',
   help: 'all keys',
   detach: 'leave',
 };

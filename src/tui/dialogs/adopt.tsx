@@ -41,7 +41,7 @@ export function release(ui: Ui, session: SessionInfo): void {
   const name = fullName(session);
   const onYes = async (): Promise<void> =>
     ui.say(describeRelease(await ui.during(`Releasing ${name}…`, ui.client.call('release', { session: session.id }))));
-  const text = 'Its programs end, and its checkpoints go. Its folder and branch stay as they are.';
+  const text = 'Its folder and its branch stay as they are. Its programs end, and its checkpoints are deleted.';
   if (session.adopted) confirm(ui, { title: `Release ${name}?`, text, verb: 'release', onYes }, session.id);
   else ui.say(`${name} was not adopted, so there is no folder to give back.`);
 }

@@ -47,8 +47,8 @@ export function unreachedLines({ hosts = [], projects = [] }: UiState, columns: 
 export function adoptableLines({ adoptable, keymap, prefixKeys }: UiState, columns: number): Line[] {
   if (!adoptable) return [];
   const key = keymap.keys.adopt?.[0];
-  const left: Word[] = [[fit(`${plural(adoptable, 'worktree')} to adopt`, columns), DIM]];
-  return [{ left, right: within(key ? [[`${prefixKeys[0]} ${key}`, DIM]] : [], columns + 1 - columnsFor(left)) }];
+  const text = `${key ? `${prefixKeys[0]} ${key} ` : ''}adopt ${plural(adoptable, 'worktree')}`;
+  return [{ left: [[fit(text, columns), DIM]] }];
 }
 
 const quotaWord = (quota: Quota): Word => [describeQuota(quota), fullnessStyle(quota.usedPercent)];
