@@ -7,6 +7,7 @@ import type { Settings } from '../config/settings.ts';
 import { isInstalled } from '../os/search-path.ts';
 import { findInShell, findProgram } from './find-program.ts';
 import { type Mode, requireMode } from './modes.ts';
+import type { Profile } from './profile.ts';
 import { type AgentChoice, BUILT_IN, resolveChoice, SHELL } from './profiles.ts';
 
 export interface Launch extends AgentChoice {
@@ -41,11 +42,15 @@ function choices({ agents }: Settings, env: Environment): AgentChoice[] {
   });
 }
 
-/** The default one first. An untested agent is the default only by the user's choice. */
+function isByChoiceOnly({ isUntested, sharesItsName }: Profile = {}): boolean {
+  return !!(isUntested || sharesItsName);
+}
+
+/** The default one first. Those that come after the shell are the default only by the user's choice. */
 function byPreference(found: AgentChoice[], { agent: preferred }: Settings): string[] {
   const names = found.map(({ agent }) => agent).filter((agent) => agent !== preferred);
-  const [untested, tested] = partition(names, (agent) => !!BUILT_IN.get(agent)?.isUntested);
-  return compact([preferred, ...tested, ...untested]);
+  const [last, first] = partition(names, (agent) => isByChoiceOnly(BUILT_IN.get(agent)));
+  return compact([preferred, ...first, ...last]);
 }
 
 /** A later word may be a script or a prompt, so it is expanded only if it is plainly a path, and not one of a session's. */

@@ -78,6 +78,8 @@ export interface PreparedLaunch {
   env?: Environment;
   /** It has been told to use the `id` of the beginning. */
   takesId?: boolean;
+  /** In place of that id, where the agent has chosen another. */
+  conversationId?: string;
   /** Why the guard will not run, where that is known beforehand. */
   withoutHooks?: string;
   /** For a headless run that cannot edit, though the user has not said so: the argument that would let it. */
@@ -192,6 +194,10 @@ export interface Profile {
    * regular expressions, with ^ and $ at each line, and blind to case.
    */
   rules?: StateRule[];
+  /** While its screen shows work or a dialog, that counts for more than a hook, which may be about a part of the work. */
+  isScreenFirst?: boolean;
+  /** What ends a turn, where one Esc does not. */
+  interruptKey?: string;
   /** The key that empties its input box. It may end the agent if the box is empty already. */
   clearKey?: string;
   /** It puts an interrupted prompt back in that box. */
@@ -204,6 +210,8 @@ export interface Profile {
   hasAnswerField?: boolean;
   /** How its last words begin when an error has ended its turn, for an agent that does not report that. */
   failure?: RegExp;
+  /** Another program has the same name. So it is never the default, and a command of that name is not taken for it. */
+  sharesItsName?: boolean;
   /** Written from the agent's docs, and never run against it. */
   isUntested?: boolean;
 }

@@ -5,6 +5,7 @@ import type { AgentSettings } from '../config/schema.ts';
 import { aider } from './known/aider.ts';
 import { claude } from './known/claude.ts';
 import { codex } from './known/codex.ts';
+import { copilot } from './known/copilot.ts';
 import { gemini } from './known/gemini.ts';
 import { opencode } from './known/opencode/profile.ts';
 import { type Mode, withMode } from './modes.ts';
@@ -12,7 +13,7 @@ import type { ConversationStart, Profile } from './profile.ts';
 
 export const SHELL = 'shell';
 
-const PROFILES: Record<AgentName, Profile> = { claude, codex, gemini, opencode, aider };
+const PROFILES: Record<AgentName, Profile> = { claude, codex, gemini, opencode, copilot, aider };
 export const BUILT_IN = new Map<string, Profile>(AGENT_NAMES.map((name) => [name, PROFILES[name]]));
 
 const SHELLS = /^(a|ba|da|k|mk|z|c|tc|fi)?sh$|^(nu|pwsh|xonsh|elvish)$/;
@@ -35,10 +36,21 @@ export interface ResolvedAgent {
   isShell: boolean;
 }
 
+/** An entry with any other key describes an agent from scratch. */
+const ADJUSTMENTS = ['args', 'mcp'];
+
+/** The built-in agent that a choice is, or is a variant of. */
+function builtInFor({ agent, profile: settings }: AgentChoice, program: string): Profile {
+  const found = BUILT_IN.get(settings?.base ?? agent) ?? BUILT_IN.get(program);
+  if (!found?.sharesItsName || settings?.base) return found ?? {};
+  const isChosen = settings && BUILT_IN.has(agent) && Object.keys(settings).every((key) => ADJUSTMENTS.includes(key));
+  return isChosen ? found : {};
+}
+
 export function resolveChoice(choice: AgentChoice): ResolvedAgent {
   const { agent, command, profile: settings } = choice;
   const program = basename(command[0] ?? '');
-  const base = BUILT_IN.get(settings?.base ?? agent) ?? BUILT_IN.get(program) ?? {};
+  const base = builtInFor(choice, program);
   // A wrapper, as in `npx @openai/codex`, ends where the `args` of the settings begin.
   const argsAt = settings && !BUILT_IN.has(program) ? command.length - (settings.args?.length ?? 0) : 1;
   const args = command.slice(argsAt);

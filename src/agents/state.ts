@@ -1,6 +1,7 @@
 import type { StateRule } from '../config/schema.ts';
 import type { HookReport } from '../protocol/methods/agents.ts';
 import type { AgentState } from '../protocol/sessions.ts';
+import type { Profile } from './profile.ts';
 
 /** One word on an agent's state. */
 export interface StateReading {
@@ -25,10 +26,12 @@ const MAX_DETAIL_CHARS = 300;
 const MAX_MESSAGE_CHARS = 8192;
 const MAX_RECORDS = 256;
 
+const INTERRUPTED: StateReading = { state: 'idle', isInterrupted: true };
+
 const BY_STATUS: Record<string, StateReading> = {
   working: { state: 'working' },
   blocked: { state: 'needs-input' },
-  idle: { state: 'idle', isInterrupted: true },
+  idle: INTERRUPTED,
   done: { state: 'idle' },
   error: { state: 'idle', detail: TURN_FAILED },
 };
@@ -42,7 +45,7 @@ const BY_EVENT: Record<string, StateReading> = {
   Stop: { state: 'idle' },
   AfterAgent: { state: 'idle' },
   StopFailure: { state: 'idle', detail: TURN_FAILED },
-  Interrupt: { state: 'idle', isInterrupted: true },
+  Interrupt: INTERRUPTED,
 };
 
 const OF_A_TOOL = /^(PostToolUse|PermissionRequest)/;
@@ -86,7 +89,7 @@ export class StateTracker {
 
   constructor(
     saved?: SavedTracker,
-    private readonly endsTurnsByHook = false,
+    private readonly agent: Pick<Profile, 'endsTurnsByHook' | 'isScreenFirst'> = {},
   ) {
     this.hasWorked = saved?.hasWorked ?? false;
     this.records = new Map(saved?.records);
@@ -107,7 +110,9 @@ export class StateTracker {
     // An agent that has no turn under way may call itself idle behind a dialog.
     if (this.byScreen === 'needs-input' && !this.hasWorked && reading?.state !== 'needs-input')
       return { state: 'needs-input' };
-    if (this.endsTurnsByHook && reading?.state === 'idle') return this.byHook ?? reading;
+    if (this.agent.endsTurnsByHook && reading?.state === 'idle') return this.byHook ?? reading;
+    if (this.agent.isScreenFirst && this.byScreen && this.byScreen !== 'idle')
+      return reading ?? { state: this.byScreen };
     if (this.statusReports === 1 && this.isOvertaken(reading?.state)) return this.byHook;
     return reading ?? this.byHook ?? (this.byScreen && { state: this.byScreen });
   }
@@ -144,7 +149,7 @@ export class StateTracker {
     // This one may come late, after the first prompt has started a turn.
     if (report.event === 'SessionStart' && this.reading) return;
     // A subagent's may come after the turn's end, and no other would follow.
-    if (this.endsTurnsByHook && OF_A_TOOL.test(report.event)) return;
+    if (this.agent.endsTurnsByHook && OF_A_TOOL.test(report.event)) return;
     this.byHook = readHook(report) ?? this.byHook;
     this.hasWorked ||= this.byHook?.state === 'working';
   }
@@ -155,7 +160,10 @@ export class StateTracker {
     this.hasSeenScreen = true;
     const dialogClosed = this.byScreen === 'needs-input' && this.byHook?.state === 'needs-input';
     // A screen that no rule knows says nothing against a hook.
-    if (verdict ? verdict !== this.byHook?.state && !isStale : dialogClosed) this.byHook = undefined;
+    const contradicts = verdict ? verdict !== this.byHook?.state && !isStale : dialogClosed;
+    if (contradicts && !this.agent.isScreenFirst) this.byHook = undefined;
+    // A turn that ends in any other way says so by a hook before that shows.
+    else if (contradicts && verdict === 'idle' && this.byScreen) this.byHook &&= INTERRUPTED;
     // A spinner may only mean that it is starting, so by the screen alone a turn counts once it is over.
     this.hasWorked ||= this.byScreen === 'working' && !this.byStatus;
     this.byScreen = verdict;

@@ -59,6 +59,15 @@ export const KNOWN_AGENTS = {
     },
   },
   opencode: { files: ['.opencode', 'opencode.json', 'opencode.jsonc'] },
+  copilot: {
+    instructions: ['copilot-instructions.md'],
+    files: ['copilot', 'hooks', 'agents', 'skills', 'extensions', 'mcp.json', 'lsp.json'].map(
+      (name) => `.github/${name}`,
+    ),
+    homeVariable: 'COPILOT_HOME',
+    // By the names that its hooks use.
+    tools: { Write: 'write', Edit: 'write', Bash: 'shell', Read: 'read', Grep: 'read' },
+  },
   aider: { files: ['.aider.conf.yml', '.aiderignore'] },
 } satisfies Record<string, KnownAgent>;
 
@@ -91,5 +100,5 @@ export function isInstructions(path: string): boolean {
 /** Whether a path in a checkout is one that worktrees share with the main checkout on purpose. */
 export function isAgentFile(path: string): boolean {
   if (ALL.some(({ hooksFile }) => path === hooksFile)) return false;
-  return isInstructions(path) || AGENT_FILES.includes(path.split('/')[0] ?? '');
+  return isInstructions(path) || AGENT_FILES.some((file) => `${path}/`.startsWith(`${file}/`));
 }

@@ -8,6 +8,7 @@ import type { HookReport, ToolCall } from '../protocol/methods/agents.ts';
 export type Payload = Record<string, unknown>;
 
 const BEFORE_TOOL = ['PreToolUse', 'BeforeTool'];
+const REQUESTS = ['PermissionRequest', 'PermissionCheck'];
 /** Gemini CLI's diff says what these two do, and the others only name its dialog. */
 const NEEDLESS_DETAILS = ['originalContent', 'newContent', 'type', 'title'];
 /** What Gemini CLI reports for a turn in which its model said nothing. */
@@ -38,7 +39,7 @@ function callIn({
   if (event === 'Notification' && isPlainObject(details) && details.type !== 'ask_user')
     return bounded(`${details.type}`, omit(details, NEEDLESS_DETAILS));
   const asks =
-    event === 'PermissionRequest' || (BEFORE_TOOL.includes(`${event}`) && Object.hasOwn(QUESTION_TOOLS, `${tool}`));
+    REQUESTS.includes(`${event}`) || (BEFORE_TOOL.includes(`${event}`) && Object.hasOwn(QUESTION_TOOLS, `${tool}`));
   return asks && isPlainObject(input) ? bounded(`${tool}`, input) : undefined;
 }
 

@@ -5,9 +5,11 @@ import { TICKET_VARIABLE } from '../base/sandbox.ts';
 import { type Client, serverGone } from '../client/client.ts';
 import { connectIfRunning } from '../client/project-server.ts';
 import { askPatiently } from '../client/terminal-server.ts';
+import { fromCopilot, isFromCopilot } from '../guard/copilot-payload.ts';
 import { afterTool } from '../guard/tool-hooks.ts';
 import { readPanesAddress } from '../protocol/connection/panes-address.ts';
 import type { HookReport } from '../protocol/methods/agents.ts';
+import { withLastMessage } from './copilot-message.ts';
 import { type Payload, reportFrom } from './hook-report.ts';
 
 const AFTER_TOOL = ['PostToolUse', 'AfterTool'];
@@ -75,13 +77,18 @@ async function answer(payload: Payload): Promise<string> {
   const warning = AFTER_TOOL.includes(event) ? await afterTool(payload, process.env) : undefined;
   const context = await send(report);
   const additionalContext = context ?? warning;
-  return additionalContext ? JSON.stringify({ hookSpecificOutput: { hookEventName: event, additionalContext } }) : '';
+  if (!additionalContext) return '';
+  const told = { additionalContext };
+  return JSON.stringify(isFromCopilot(process.env) ? told : { hookSpecificOutput: { hookEventName: event, ...told } });
 }
 
 /** Passes on an agent's event, and prints the answer. A failure only prints why, and so never ends the agent's turn. */
 export async function runHook(): Promise<void> {
   try {
-    process.stdout.write(await answer((await json(process.stdin)) as Payload));
+    const payload = (await json(process.stdin)) as Payload;
+    process.stdout.write(
+      await answer(isFromCopilot(process.env) ? await withLastMessage(fromCopilot(payload)) : payload),
+    );
   } catch (error) {
     const { message, hint } = reportOf(error);
     process.stderr.write(`spinney: ${message} ${hint}\n`);

@@ -1,6 +1,7 @@
 import { fstatSync, readSync } from 'node:fs';
 import { errnoOf, unlessFailing } from '../base/errors.ts';
 import { printable } from '../base/text.ts';
+import { fromCopilot, isFromCopilot } from './copilot-payload.ts';
 import { hasRun, toolCallOf } from './tool-call.ts';
 import { afterTool, beforeTool } from './tool-hooks.ts';
 
@@ -44,7 +45,9 @@ async function answerTo(payload: unknown, env: NodeJS.ProcessEnv): Promise<objec
 /** All of `spinney guard`. */
 export async function runGuard(): Promise<void> {
   try {
-    const answer = await answerTo(await readPayload(), process.env);
+    const { env } = process;
+    const payload = await readPayload();
+    const answer = await answerTo(isFromCopilot(env) ? fromCopilot(payload) : payload, env);
     if (answer) process.stdout.write(`${JSON.stringify(answer)}\n`);
   } catch (error) {
     const cause = printable(error instanceof Error ? error.message : String(error));

@@ -13,7 +13,7 @@ const CREDENTIALS = [
   /\/\.config\/(gcloud|gh|glab-cli|op)(\/.*)?$/,
   /\/(\.netrc|\.npmrc|\.pypirc|\.pgpass|\.my\.cnf|\.git-credentials|\.vault-token|\.claude\.json)$/,
   /\/\.(cargo|gem|terraform\.d|config\/git)\/credentials[^/]*$/,
-  /\/(\.docker\/config|\.credentials|\.codex\/auth|opencode\/auth|\.gemini\/oauth_creds)\.json$/,
+  /\/(\.docker\/config|\.credentials|\.codex\/auth|opencode\/auth|\.gemini\/oauth_creds|\.copilot\/config)\.json$/,
   /\/id_(rsa|dsa|ecdsa|ed25519)(_sk)?$/,
   /(\.(p12|pfx|key)|key\.pem)$/,
   /^\/(etc\/shadow|proc\/[^/]+\/environ)$/,

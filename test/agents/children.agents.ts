@@ -60,7 +60,7 @@ test.for(Object.keys(AGENTS))(
   async (agent, { box, model, install }) => {
     install(agent, AGENTS[agent].automatic);
     const tool = (name: string, input: object) => ({
-      tool: `${{ gemini: 'mcp_spinney_', opencode: 'spinney_' }[agent] ?? 'mcp__spinney__'}${name}`,
+      tool: `${{ gemini: 'mcp_spinney_', opencode: 'spinney_', copilot: 'spinney-' }[agent] ?? 'mcp__spinney__'}${name}`,
       input,
     });
     model.will(

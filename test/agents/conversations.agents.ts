@@ -8,6 +8,7 @@ const AWKWARD = {
   codex: ['resume', '!touch ran'],
   gemini: ['/help me with this'],
   opencode: ['exit'],
+  copilot: ['/help me with this', '!touch ran'],
 };
 const LONG = `--help $(touch ran) \`touch ran\` 'single' "double" \\n 日本語 🌲\n\n${'A long line of text.\n'.repeat(400)}The end.`;
 

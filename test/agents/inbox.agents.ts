@@ -51,6 +51,7 @@ const CALLS = {
       input: { questions: texts.map((text) => ({ ...question(text), id: undefined })) },
     }),
   },
+  copilot: { edit: (path: string) => [{ tool: 'edit', input: { path, old_str: 'five', new_str: '5' } }] },
 };
 
 function start(box: Sandbox, prompt?: string) {
@@ -97,40 +98,45 @@ describe.for(Object.keys(AGENTS))('%s', (agent) => {
     await itemOf(box, 'fix', { kind: 'failed', text: expect.stringContaining('Nope') });
   });
 
-  test('has its questions answered from the inbox, by a choice that its pane hides and by text', async ({
-    box,
-    model,
-    install,
-  }) => {
-    install(agent, asking);
-    await start(box);
-    await reaches(box, 'fix', 'idle');
-    if (agent === 'codex') {
-      // It waits for an answer only while it plans.
-      await box.run('send', 'fix', '/plan');
-      await shows(box, 'fix', 'Plan mode');
-    }
-    model.will(CALLS[agent].ask('Which for the door?', 'Which for the roof?'), CALLS[agent].ask('Which for the wall?'));
-    await box.run('send', 'fix', 'Go');
+  // Copilot CLI asks by a form, which only its screen tells of.
+  if (agent !== 'copilot')
+    test('has its questions answered from the inbox, by a choice that its pane hides and by text', async ({
+      box,
+      model,
+      install,
+    }) => {
+      install(agent, asking);
+      await start(box);
+      await reaches(box, 'fix', 'idle');
+      if (agent === 'codex') {
+        // It waits for an answer only while it plans.
+        await box.run('send', 'fix', '/plan');
+        await shows(box, 'fix', 'Plan mode');
+      }
+      model.will(
+        CALLS[agent].ask('Which for the door?', 'Which for the roof?'),
+        CALLS[agent].ask('Which for the wall?'),
+      );
+      await box.run('send', 'fix', 'Go');
 
-    const door = await itemOf(box, 'fix', { kind: 'question', text: 'Question 1 of 2\n\nWhich for the door?' });
-    expect(door.choices.at(-1)).toEqual({ key: '4', label: 'Pink – All of it Pink' });
-    await answer(box, door, { choice: '4' });
-    await answer(box, await itemOf(box, 'fix', { summary: 'Which for the roof?' }), { choice: '2' });
-    if (agent !== 'codex')
-      await answer(box, await itemOf(box, 'fix', { text: expect.stringMatching(/submit/i) }), { choice: '1' });
+      const door = await itemOf(box, 'fix', { kind: 'question', text: 'Question 1 of 2\n\nWhich for the door?' });
+      expect(door.choices.at(-1)).toEqual({ key: '4', label: 'Pink – All of it Pink' });
+      await answer(box, door, { choice: '4' });
+      await answer(box, await itemOf(box, 'fix', { summary: 'Which for the roof?' }), { choice: '2' });
+      if (agent !== 'codex')
+        await answer(box, await itemOf(box, 'fix', { text: expect.stringMatching(/submit/i) }), { choice: '1' });
 
-    const wall = await itemOf(box, 'fix', { summary: 'Which for the wall?' });
-    expect(
-      model.turns
-        .at(-1)
-        .messages.slice(-3)
-        .map(({ text }) => text)
-        .join(),
-    ).toMatch(/(=|:|\[)\\*"Pink.*(=|:|\[)\\*"Green/s);
-    await answer(box, wall, { text: 'Mauve, with 2 stripes' });
-    await model.hears('Mauve, with 2 stripes');
-  });
+      const wall = await itemOf(box, 'fix', { summary: 'Which for the wall?' });
+      expect(
+        model.turns
+          .at(-1)
+          .messages.slice(-3)
+          .map(({ text }) => text)
+          .join(),
+      ).toMatch(/(=|:|\[)\\*"Pink.*(=|:|\[)\\*"Green/s);
+      await answer(box, wall, { text: 'Mauve, with 2 stripes' });
+      await model.hears('Mauve, with 2 stripes');
+    });
 
   test('has just the command allowed that the inbox shows, of two that it asks about at once', async ({
     box,

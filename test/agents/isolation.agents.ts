@@ -2,7 +2,7 @@ import { join } from 'node:path';
 import { describe, expect } from 'vitest';
 import { eventually } from '../support/eventually.ts';
 import { stateOf } from '../support/scenario.ts';
-import { AGENTS, reaches, shows, test } from './support/agents.ts';
+import { AGENTS, allBut, reaches, shows, test } from './support/agents.ts';
 
 const usersHook = (box) => [{ hooks: [{ type: 'command', command: `touch ${join(box.folder, 'their-hook-ran')}` }] }];
 
@@ -27,6 +27,11 @@ const OWN = {
     box.write(join(folder, 'rules.md'), 'Their own rule.');
     box.write(join(folder, 'theirs/index.js'), `export default { id: 'theirs', setup() { ${leavesMark}; } };`);
     return { args: [], config: { instructions: [join(folder, 'rules.md')], plugins: ['./theirs'] } };
+  },
+  copilot: (box) => {
+    box.write(join(box.folder, 'rules/own.instructions.md'), 'Their own rule.');
+    box.env.COPILOT_CUSTOM_INSTRUCTIONS_DIRS = join(box.folder, 'rules');
+    return { args: [], config: { hooks: { Stop: usersHook(box) } } };
   },
 };
 
@@ -69,7 +74,10 @@ describe.for(Object.keys(AGENTS))('%s', (agent) => {
     await box.run('merge', 'fix');
     expect(box.git('ls-files').split('\n')).toEqual(['.gitignore', 'app.txt', 'mine.txt', 'src/lib.txt']);
   });
+});
 
+// No setting of a user's turns off the hooks of a plugin of Copilot CLI's.
+describe.for(allBut('copilot'))('%s', (agent) => {
   test('runs visibly unguarded when its hooks cannot run, and can still be resumed', async ({
     box,
     model,

@@ -12,6 +12,7 @@ const MODES = {
   codex: { name: 'gpt-6-luna', told: /<collaboration_mode># (Plan Mode)?/g },
   gemini: { name: 'gemini-2.5-flash', told: /(Active Approval Mode: Plan)/g },
   opencode: { name: 'claude-opus-4-5', provider: 'anthropic/', told: /(You are in Plan mode)/gi },
+  copilot: { name: 'claude-haiku-4.5', told: /<\/current_datetime>\s*(\[\[PLAN)?/g },
 };
 
 test.for(Object.keys(AGENTS))(

@@ -21,7 +21,8 @@ test.for(Object.keys(AGENTS))(
     const mcpServers = { helper: { command: process.execPath, args: [script, noise] } };
     const toml = `[mcp_servers.helper]\ncommand = "${process.execPath}"\nargs = ${JSON.stringify([script, noise])}`;
     const mcp = { servers: { helper: { type: 'local', command: [process.execPath, script, noise] } } };
-    const args = agent === 'claude' ? [`--mcp-config=${JSON.stringify({ mcpServers })}`] : [];
+    const option = { claude: '--mcp-config', copilot: '--additional-mcp-config' }[agent];
+    const args = option ? [`${option}=${JSON.stringify({ mcpServers })}`] : [];
     install(agent, [...AGENTS[agent].automatic, ...args], {
       relaunched: true,
       config: { codex: toml, gemini: { mcpServers }, opencode: { mcp } }[agent],

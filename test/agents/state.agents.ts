@@ -1,7 +1,9 @@
 import { describe, expect } from 'vitest';
 import { expectRefusal } from '../support/scenario.ts';
 import { KEY } from '../support/screen.ts';
-import { AGENTS, allBut, reaches, shows, test } from './support/agents.ts';
+import { AGENTS, allBut, interrupt, reaches, shows, test } from './support/agents.ts';
+
+const MODEL_MENU = /select (a )?model|Search models/i;
 
 describe.for(Object.keys(AGENTS))('%s', (agent) => {
   test('has the right state after Esc, a permission given and one declined, and an API error', async ({
@@ -19,11 +21,7 @@ describe.for(Object.keys(AGENTS))('%s', (agent) => {
     await box.run('send', 'fix', 'Think for ever');
     expect((await box.session('fix')).state).toBe('working');
     await model.hears('Think for ever');
-    await press(KEY.esc);
-    if (agent === 'opencode') {
-      await shows(box, 'fix', 'esc again');
-      await press(KEY.esc);
-    }
+    await interrupt(box, 'fix', agent);
     await reaches(box, 'fix', 'idle');
 
     model.will({ run: 'touch allowed', escalate: true });
@@ -55,9 +53,9 @@ describe.for(Object.keys(AGENTS))('%s', (agent) => {
     expect(model.turns.at(-1).text).toContain('C:\\temp\\');
 
     await box.run('send', 'fix', '/model');
-    await shows(box, 'fix', /select (a )?model/i);
+    await shows(box, 'fix', MODEL_MENU);
     expectRefusal(await box.attempt(['send', 'fix', 'Not for a menu']), 'fix', 'spinney capture fix');
-    await shows(box, 'fix', /select (a )?model/i);
+    await shows(box, 'fix', MODEL_MENU);
   });
 });
 

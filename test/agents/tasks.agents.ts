@@ -5,9 +5,21 @@ import type { Sandbox } from '../support/sandbox.ts';
 import { AGENTS, test } from './support/agents.ts';
 
 /** Nothing about permissions. */
-const DEFAULT = { claude: [], codex: [], gemini: AGENTS.gemini.asking, opencode: [] };
-const WRITE_TOOL = { claude: 'Write', codex: 'apply_patch', gemini: 'write_file', opencode: 'write' };
-const SHELL_TOOL = { claude: 'Bash', codex: 'exec_command', gemini: 'run_shell_command', opencode: 'shell' };
+const DEFAULT = { claude: [], codex: [], gemini: AGENTS.gemini.asking, opencode: [], copilot: [] };
+const WRITE_TOOL = {
+  claude: 'Write',
+  codex: 'apply_patch',
+  gemini: 'write_file',
+  opencode: 'write',
+  copilot: 'create',
+};
+const SHELL_TOOL = {
+  claude: 'Bash',
+  codex: 'exec_command',
+  gemini: 'run_shell_command',
+  opencode: 'shell',
+  copilot: 'bash',
+};
 const FORBIDS_EDITS = {
   claude: { permissions: { defaultMode: 'default' } },
   codex: 'sandbox_mode = "read-only"',
@@ -16,6 +28,9 @@ const FORBIDS_EDITS = {
 };
 /** opencode asks about a command only if its settings say so. */
 const ASKS_TO_RUN = { opencode: { permissions: [{ action: 'shell', resource: '*', effect: 'ask' }] } };
+
+/** The model's answer, as the agent prints it. */
+const doneBy = (agent: string) => (agent === 'copilot' ? 'Done.\n\n' : 'Done.\n');
 
 async function run(box: Sandbox, ...options: string[]) {
   const { code, stdout } = await box.attempt(['run', '--name', 'job', '--prompt', 'Go', '--json', ...options]);
@@ -31,7 +46,12 @@ describe.for(Object.keys(AGENTS))('as a task, %s', (agent) => {
 
     const { tasks } = await box.json('swarm', join(box.folder, 'tasks.json'), '--merge');
 
-    const edited = (name: string) => ({ status: 'succeeded', files: [`${name}.txt`], refused: [], stdout: 'Done.\n' });
+    const edited = (name: string) => ({
+      status: 'succeeded',
+      files: [`${name}.txt`],
+      refused: [],
+      stdout: doneBy(agent),
+    });
     expect(tasks).toMatchObject(names.map(edited));
     expect(names.map((name) => box.read(`${name}.txt`))).toEqual(['written\n', 'written\n']);
   });
@@ -49,7 +69,7 @@ describe.for(Object.keys(AGENTS))('as a task, %s', (agent) => {
   });
 
   test("fails if the user's settings keep it from its edit", async ({ box, model, install }) => {
-    install(agent, DEFAULT[agent], { config: FORBIDS_EDITS[agent] });
+    install(agent, agent === 'copilot' ? ['--deny-tool=write'] : DEFAULT[agent], { config: FORBIDS_EDITS[agent] });
     model.will({ write: box.in('job', 'new.txt') });
 
     expect(await run(box)).toMatchObject({
@@ -73,15 +93,18 @@ test('a refused task has failed, though another pane keeps its worktree', async 
   expect(await running).toMatchObject({ kept: true, status: 'failed', error: { code: 'refused' } });
 });
 
-test.for(['claude', 'gemini'])('%s gets no leave to edit the main checkout', async (agent, { box, model, install }) => {
-  install(agent, DEFAULT[agent]);
-  model.will({ write: join(box.repo, 'new.txt') });
+test.for(['claude', 'gemini', 'copilot'])(
+  '%s gets no leave to edit the main checkout',
+  async (agent, { box, model, install }) => {
+    install(agent, DEFAULT[agent]);
+    model.will({ write: join(box.repo, 'new.txt') });
 
-  const { code, stdout, stderr } = await box.attempt(['run', '--isolation', 'none', '--prompt', 'Go']);
+    const { code, stdout, stderr } = await box.attempt(['run', '--isolation', 'none', '--prompt', 'Go']);
 
-  expect([code, stdout, box.has('new.txt')]).toEqual([1, 'Done.\n', false]);
-  expect(stderr).toContain(`changed nothing, and was refused ${WRITE_TOOL[agent]}`);
-});
+    expect([code, stdout, box.has('new.txt')]).toEqual([1, doneBy(agent), false]);
+    expect(stderr).toContain(`changed nothing, and was refused ${WRITE_TOOL[agent]}`);
+  },
+);
 
 test('a refused task that changed the main checkout has succeeded', async ({ box, model, install }) => {
   install('claude', ['--permission-mode=acceptEdits']);

@@ -26,7 +26,7 @@ function subscribe(box: Sandbox): void {
   box.env.CLAUDE_CODE_OAUTH_TOKEN = 'made-up-token';
 }
 
-describe.for(allBut('opencode'))('%s', (agent) => {
+describe.for(allBut('opencode', 'copilot'))('%s', (agent) => {
   test('has each reply counted once, through a subagent, a fork, a dead server, a rewind and a task', async ({
     box,
     model,

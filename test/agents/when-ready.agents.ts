@@ -1,7 +1,6 @@
 import { describe, expect } from 'vitest';
 import { eventually } from '../support/eventually.ts';
-import { KEY } from '../support/screen.ts';
-import { AGENTS, reaches, shows, test } from './support/agents.ts';
+import { AGENTS, interrupt, reaches, test } from './support/agents.ts';
 
 describe.for(Object.keys(AGENTS))('%s', (agent) => {
   test('lands by itself only after a turn that it has finished', async ({ box, model, install }) => {
@@ -18,11 +17,7 @@ describe.for(Object.keys(AGENTS))('%s', (agent) => {
     await box.run('merge', 'fix', '--when-ready');
     await box.run('send', 'fix', 'Think for ever');
     await eventually(() => expect(model.turns).toHaveLength(2));
-    await box.run('send', 'fix', '--no-enter', KEY.esc);
-    if (agent === 'opencode') {
-      await shows(box, 'fix', 'esc again');
-      await box.run('send', 'fix', '--no-enter', KEY.esc);
-    }
+    await interrupt(box, 'fix', agent);
     await stands({ state: 'gave-up', failures: 0 });
 
     await box.run('merge', 'fix', '--when-ready');

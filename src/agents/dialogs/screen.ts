@@ -190,7 +190,7 @@ const INPUT_BOX_LINES = 10;
 /** Blank rows, and a status that is set to the right. */
 const ABOVE_THE_BOX = /^( {12}.*)?$/;
 /** How agents begin a message, or an error. */
-const BULLET = /^[●⏺•✦■∷✕] +/;
+const BULLET = /^([●⏺•✦■∷✕]| [●✗]) +/;
 
 /** What stands above a program's input box, and the line there that says most. */
 export function lastWordsOn(screen: string): { text: string; gist: string } {

@@ -1,5 +1,5 @@
 import { randomUUID } from 'node:crypto';
-import type { AgentPlace, Conversation, ConversationStart, Profile } from '../../agents/profile.ts';
+import type { AgentPlace, Conversation, ConversationStart, PreparedLaunch, Profile } from '../../agents/profile.ts';
 import { type AgentChoice, type ResolvedAgent, resolveChoice } from '../../agents/profiles.ts';
 import { exists } from '../../base/files.ts';
 import type { HookReport } from '../../protocol/methods/agents.ts';
@@ -72,10 +72,15 @@ export async function chooseBeginning(
   return from ? { kind: 'fork', from, id: randomUUID() } : { kind: 'new', id: randomUUID() };
 }
 
-export function recordBeginning(record: SessionRecord, beginning: ConversationStart, takesId = false): void {
+export function recordBeginning(
+  record: SessionRecord,
+  beginning: ConversationStart,
+  { takesId, conversationId }: Pick<PreparedLaunch, 'takesId' | 'conversationId'> = {},
+): void {
   record.firstStart ??= Date.now();
   if (beginning.kind === 'resume') record.conversation = beginning.from;
-  else if (beginning.kind !== 'asTyped') record.conversation = takesId ? { id: beginning.id, transcript: '' } : null;
+  else if (beginning.kind !== 'asTyped')
+    record.conversation = takesId ? { id: conversationId ?? beginning.id, transcript: '' } : null;
 }
 
 /** Follows the agent to another conversation, as after `/clear`. Returns whether the record has changed. */

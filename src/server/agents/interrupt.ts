@@ -12,8 +12,9 @@ export async function interrupt(session: Session): Promise<boolean> {
   const isAtRest = (): boolean => !session.isInTurn && !['working', 'needs-input'].includes(session.state);
   // No key reaches a headless run.
   if (session.isTask || !session.watch) return isAtRest();
+  const { hasHooks, interruptKey = hasHooks ? ESCAPE : CTRL_C } = agentOf(session.record).profile;
   // An agent's first Esc may only close a menu or a dialog, and its Ctrl+C may quit.
-  for (const key of [ESCAPE, agentOf(session.record).profile.hasHooks ? ESCAPE : CTRL_C]) {
+  for (const key of [ESCAPE, interruptKey]) {
     if (isAtRest()) break;
     await session.type(key);
     await until(session, 'state', isAtRest, { timeoutMs: INTERRUPT_MS });

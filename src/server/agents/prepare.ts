@@ -103,7 +103,7 @@ export async function prepareAgent(
     const text = `Outside a guarded worktree of its own, ${record.agent} may not edit files unasked. To let it, set ${remedy}`;
     notify({ level: 'warning', text });
   }
-  recordBeginning(record, beginning, prepared.takesId);
+  recordBeginning(record, beginning, prepared);
   withoutHooks ??= prepared.withoutHooks;
   const prompt = (run.promptArgs.length > 0 && (record.pendingPrompt ?? record.prompt)) || undefined;
   const held = record.plan ? holdingPrompt(agent, prompt) : {};

@@ -53,7 +53,7 @@ export class AgentWatch implements Recipient {
     const awaitsReady = !!ready && !isHeadless;
     const owesPlan = awaitsReady && !!launched.plans && !!profile.planning?.indicator;
     this.known = saved?.known ?? { ...start, owesPrompt, awaitsReady, owesPlan, toType };
-    this.tracker = new StateTracker(saved?.tracker, profile.endsTurnsByHook);
+    this.tracker = new StateTracker(saved?.tracker, profile);
     this.opening = new Opening(this, session, this.known, this.tracker, this.timers);
     this.hooks = new HookListener(session, launched, saved?.hooks);
     const hasPrompt = promptArgs.length > 0;

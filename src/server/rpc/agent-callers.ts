@@ -6,7 +6,7 @@ import { type SessionRecord, sessionsFormat } from '../sessions/records.ts';
 import { type Caller, callingAgent } from './caller.ts';
 
 /** What agents set for the commands that they run. */
-const AGENT_MARKS = ['CLAUDECODE', 'CODEX_THREAD_ID', 'GEMINI_CLI', 'OPENCODE_TERMINAL'];
+const AGENT_MARKS = ['CLAUDECODE', 'CODEX_THREAD_ID', 'GEMINI_CLI', 'OPENCODE_TERMINAL', 'COPILOT_AGENT_SESSION_ID'];
 
 /** Of a session of another project. */
 async function storedRecord(stateDir: string, id: string): Promise<SessionRecord | undefined> {

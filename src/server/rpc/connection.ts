@@ -24,7 +24,7 @@ import { newRequest } from './request.ts';
 const MERGING = new Set(['merge', 'mergeAll']);
 /** What agents set for the commands that they run. It would tie a new agent to the old, or turn git's hooks off. */
 const SET_FOR_TOOLS =
-  /^(CLAUDE|CODEX_|GEMINI_CLI|OPENCODE_(TERMINAL|SESSION_ID)|GIT_|GH_P|GCM_|DBUS_)|^(AI_AGENT|PAGER|SSH_ASKPASS|DISPLAY|NO_COLOR)$/;
+  /^(CLAUDE|CODEX_|GEMINI_CLI|OPENCODE_(TERMINAL|SESSION_ID)|COPILOT_(CLI|AGENT_|PLUGIN_)|GIT_|GH_P|GCM_|DBUS_)|^(AI_AGENT|PAGER|SSH_ASKPASS|DISPLAY|NO_COLOR)$/;
 
 function isCall(message: Partial<Call>): message is Call {
   return typeof message.method === 'string' && (message.id === undefined || typeof message.id === 'number');

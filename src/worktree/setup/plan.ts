@@ -137,7 +137,9 @@ async function linkAndCopyFiles(
   const relocate = relocator(repository, worktree);
   const plan = { from: project.root, to: worktree.path, entries, wanted, offLimits, relocate };
   const included: string[] = [];
-  const amongAgentFiles = entries.filter((entry) => AGENT_FILES.includes(entry.split('/')[0] ?? ''));
+  const amongAgentFiles = entries.filter((entry) =>
+    AGENT_FILES.some((path) => isWithin(inMain(entry), inMain(path)) || isWithin(inMain(path), inMain(entry))),
+  );
   for await (const { path } of filesToCopy(plan, amongAgentFiles)) included.push(path);
   const agentFiles = await missingAgentFiles(repository, worktree, offLimits, included);
   const nested = local.filter((path) => dirname(path) !== '.' && isInstructions(path) && !wanted(path));

@@ -121,6 +121,27 @@ export const AGENTS: Record<string, RealAgent> = {
       box.write(join(box.home, '.config/opencode/opencode.json'), JSON.stringify(settings));
     },
   },
+  copilot: {
+    program: '.bin/copilot',
+    asking: [],
+    automatic: ['--yolo'],
+    configure(box, url, { untrusted, config }) {
+      Object.assign(box.env, {
+        COPILOT_OFFLINE: 'true',
+        COPILOT_PROVIDER_TYPE: 'anthropic',
+        COPILOT_PROVIDER_BASE_URL: url,
+        COPILOT_PROVIDER_API_KEY: KEY,
+        COPILOT_MODEL: 'claude-sonnet-4.6',
+        // It unpacks 235 MB of itself, which all tests share.
+        COPILOT_PKG_CACHE_HOME: join(PROGRAMS, '.copilot-unpacked'),
+      });
+      box.write(join(box.home, '.copilot/settings.json'), JSON.stringify({ ...(config as object) }));
+      box.write(
+        join(box.home, '.copilot/config.json'),
+        JSON.stringify({ trustedFolders: untrusted ? [] : [box.repo] }),
+      );
+    },
+  },
 };
 
 /** For a claim that does not apply to these. */
@@ -162,7 +183,7 @@ export const test = base.extend<Fixtures>({
     await use((agent, args, options = {}) => {
       putOnPath(box, agent);
       AGENTS[agent].configure(box, url, options);
-      box.settings({ agents: { [agent]: { args } } });
+      box.settings({ agent, agents: { [agent]: { args } } });
     });
   },
 });
@@ -176,4 +197,14 @@ export async function reaches(box: Sandbox, name: string, state: SessionState) {
 
 export function shows(box: Sandbox, name: string, text: string | RegExp) {
   return eventually(async () => expect(await box.pane(name)).toMatch(text));
+}
+
+/** Ends a turn as its user would. */
+export async function interrupt(box: Sandbox, name: string, agent: string) {
+  const press = (keys: string) => box.run('send', name, '--no-enter', keys);
+  // Copilot CLI wants its second Esc sooner than another command could bring it.
+  await press(agent === 'copilot' ? '\x1b[27u\x1b[27u' : '\x1b');
+  if (agent !== 'opencode') return;
+  await shows(box, name, 'esc again');
+  await press('\x1b');
 }

@@ -39,6 +39,7 @@ const flatten = (role: string, content): Message[] => list(content ?? []).map((p
 const WRITES = {
   Bash: (file_path: string, content: string) => ({ tool: 'Write', input: { file_path, content } }),
   shell: (path: string, content: string) => ({ tool: 'write', input: { path, content } }),
+  bash: (path: string, file_text: string) => ({ tool: 'create', input: { path, file_text } }),
 };
 const shellIn = ({ tools }): string | undefined => tools?.find(({ name }) => Object.hasOwn(WRITES, name))?.name;
 
@@ -55,7 +56,7 @@ const anthropic: Dialect = {
       'write' in reply
         ? WRITES[shell](reply.write, reply.content ?? 'written\n')
         : 'run' in reply
-          ? { tool: shell, input: { command: reply.run } }
+          ? { tool: shell, input: { command: reply.run, ...(shell === 'bash' && { description: 'A step' }) } }
           : reply;
     const [block, delta] =
       'say' in call

@@ -12,6 +12,9 @@ type Step = (Reply | { fail: string } | { together: Reply[] }) & { until?: Promi
 /** An agent is asked this with no tools. */
 const asksForMessage = ({ text }: Message) => text.startsWith('Write a git commit message');
 
+/** Copilot CLI puts these around each prompt. */
+const COPILOTS_WORDS = /^<current_datetime>.*\n\n|\n\n<system_reminder>[\s\S]*/g;
+
 export class Turn {
   constructor(
     readonly messages: Message[],
@@ -25,7 +28,7 @@ export class Turn {
 
   /** What the user is said to have written. */
   get prompts(): string[] {
-    return this.messages.filter(({ role }) => role === 'user').map(({ text }) => text);
+    return this.messages.filter(({ role }) => role === 'user').map(({ text }) => text.replace(COPILOTS_WORDS, ''));
   }
 }
 
