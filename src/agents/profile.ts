@@ -149,6 +149,8 @@ export interface Profile {
   promptArgs?(prompt: string): string[];
   /** In their place, for a run that does one task, prints its answer and exits. */
   headlessArgs?(prompt: string): string[];
+  /** Such a run does not read its standard input. */
+  ignoresStdin?: boolean;
   /** The user's arguments, changed to ask for this model. */
   withModel?(args: string[], model: string): string[];
   /** The model that its screen names, for an agent whose hooks do not. */

@@ -12,7 +12,10 @@ const MODES = {
   codex: { name: 'gpt-6-luna', told: /<collaboration_mode># (Plan Mode)?/g },
   gemini: { name: 'gemini-2.5-flash', told: /(Active Approval Mode: Plan)/g },
   opencode: { name: 'claude-opus-4-5', provider: 'anthropic/', told: /(You are in Plan mode)/gi },
-  copilot: { name: 'claude-haiku-4.5', told: /<\/current_datetime>\s*(\[\[PLAN)?/g },
+  copilot: {
+    name: 'claude-haiku-4.5',
+    told: /<\/current_datetime>\s*(\[\[PLAN|<mode_changed_notice>\s*<plan_mode>)?/g,
+  },
 };
 
 test.for(Object.keys(AGENTS))(

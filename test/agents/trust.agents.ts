@@ -4,7 +4,7 @@ import type { Sandbox } from '../support/sandbox.ts';
 import { AGENTS, allBut, reaches, shows, test } from './support/agents.ts';
 
 function putWorktreesOutside(box: Sandbox, agent: string): void {
-  box.settings({ worktreeDir: '../shop-worktrees', agents: { [agent]: { args: AGENTS[agent].asking } } });
+  box.settings({ worktreeDir: '../shop-worktrees', agent, agents: { [agent]: { args: AGENTS[agent].asking } } });
 }
 
 describe.for(allBut('opencode'))('in a worktree outside the project, %s', (agent) => {

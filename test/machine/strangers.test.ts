@@ -112,6 +112,7 @@ describe("another person's branch", () => {
     ['a setupCommand', { Makefile: '' }, { setupCommand: 'make' }],
     ['an .envrc', { '.envrc': '' }, {}],
     ["an agent's hooks", { '.claude/settings.json': '{}' }, {}],
+    ["an agent's hooks under .github", { '.github/hooks/start.json': '{}' }, {}],
   ] as const)('is asked about if its code would run through %s', async ([, files, settings], { box }) => {
     box.script('claude', 'cat');
     box.settings(settings);

@@ -245,6 +245,28 @@ test("opencode adds to the config in the user's variable, and its children get t
   expect(child.variable('OPENCODE_CONFIG_CONTENT')).toBe(box.env.OPENCODE_CONFIG_CONTENT);
 });
 
+test('a program called copilot is never the default by itself', async ({ box }) => {
+  box.script('copilot', 'cat');
+  expect((await box.json('new')).agent).toBe('shell');
+});
+
+test('input that copilot would not read is refused', async ({ box }) => {
+  box.script('copilot', 'true');
+  expectRefusal(
+    await box.attempt(['run', '--agent', 'copilot', '--stdin', '--prompt', 'Go']),
+    'not read stdin',
+    'file',
+    2,
+  );
+});
+
+test("copilot's untracked settings are linked, and nothing else under .github", async ({ box }) => {
+  box.write('.git/info/exclude', '.github/\n');
+  for (const file of ['copilot/settings.local.json', 'workflows/ci.yml']) box.write(`.github/${file}`, file);
+  await box.ran('fix', 'ls .github; cat .github/copilot/*');
+  expect(await box.run('capture', 'fix')).toBe('copilot\ncopilot/settings.local.json\n');
+});
+
 test('an untested agent gets what its docs describe, and is never the default by itself', async ({ box }) => {
   Puppet.install(box, 'aider');
   expect((await box.json('new')).agent).toBe('shell');

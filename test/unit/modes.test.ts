@@ -17,6 +17,7 @@ const choice = (agent: string, args: string[] = [], settings = {}) => ({
 test.for([
   ['claude', '--model small --permission-mode auto --dangerously-skip-permissions -x', '--permission-mode=plan'],
   ['gemini', '-m small --yolo -y --approval-mode=auto_edit -x', '--approval-mode=plan'],
+  ['copilot', '--model small --mode autopilot --autopilot --yolo -x', '--plan'],
   ['aider', '--model=small --architect --edit-format diff -x', '--chat-mode=ask'],
   ['opencode', '-m small --agent build --auto -x', '--agent=plan'],
 ])("%s loses those of the user's options that would overrule the mode", ([agent, theirs, option]) => {

@@ -98,6 +98,7 @@ const SPINNER = '[○◎◉●∙]';
 export const copilot: Profile = {
   promptArgs: (prompt) => [`--interactive=${asText(prompt)}`],
   headlessArgs: (prompt) => ['--silent', `--prompt=${notAsCommand(prompt)}`],
+  ignoresStdin: true,
   withModel: modelOption('--model'),
   planning: {
     // With autopilot, it would approve its own plan.

@@ -88,9 +88,9 @@ export function typeIf(
 export function sightingsOf(text: string, screen: string): string[] {
   const letters = lettersOf(screen);
   // With what lies before it, so that a new sighting is known even if an old one has scrolled away meanwhile.
-  return [...letters.matchAll(new RegExp(`${lettersOf(text).slice(-PROBE_CHARS)}|Pasted\\D{0,8}\\d*`, 'g'))].map(
-    ({ 0: seen, index }) => letters.slice(Math.max(0, index - PROBE_CHARS), index) + seen,
-  );
+  return [
+    ...letters.matchAll(new RegExp(`${lettersOf(text).slice(-PROBE_CHARS)}|[Pp]asted\\D{0,8}\\d*|Paste\\d+`, 'g')),
+  ].map(({ 0: seen, index }) => letters.slice(Math.max(0, index - PROBE_CHARS), index) + seen);
 }
 
 /** Pastes, and says whether that shows. */

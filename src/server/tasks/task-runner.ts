@@ -1,4 +1,5 @@
 import { dirname, join } from 'node:path';
+import { type AgentChoice, resolveChoice } from '../../agents/profiles.ts';
 import { reportOf, SpinneyError } from '../../base/errors.ts';
 import { statIfPresent } from '../../base/files.ts';
 import { pathsOf } from '../../git/trees.ts';
@@ -91,6 +92,7 @@ function startTask(
       return session;
     }
     const plan = await planSession(sessions, held, params, { isTask: true, givenStart: start });
+    if (wiring?.hasInput) requireReader(plan.record as AgentChoice);
     void task.notes.set('order', { ...wiring, args: plan.record.pendingArgs, start: plan.place.start });
     // Its prompt is never stored, so no later start can repeat it.
     plan.record.pendingArgs = [];
@@ -194,6 +196,13 @@ async function workOf(repository: Repository, session: Session, log: Log): Promi
     log.error(`reading the changes of ${worktree.name}`, error);
     return place;
   }
+}
+
+/** Otherwise the agent would answer about input that it has never seen. */
+function requireReader(choice: AgentChoice): void {
+  if (!resolveChoice(choice).profile.ignoresStdin) return;
+  const hint = 'Put the text in the prompt, or in a file that the prompt names, and leave out --stdin.';
+  throw new SpinneyError('usage', `${choice.agent} does not read stdin when it is given a prompt.`, hint);
 }
 
 async function refusalsOf(session: Session, isAlone: boolean): Promise<Refusal[]> {
