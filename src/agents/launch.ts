@@ -150,7 +150,8 @@ function launchOf(request: LaunchRequest, known: AgentChoice[], agent: string = 
   if (typed) return { ...typed, promptArgs: [] };
   const { promptArgs, headlessArgs } = resolved.profile;
   if (isHeadless && !headlessArgs) {
-    const hint = 'Choose claude, codex, gemini or opencode, give it "headlessArgs" in the settings, or run a command.';
+    const hint =
+      'Choose claude, codex, gemini, opencode or copilot, give it "headlessArgs" in the settings, or run a command.';
     throw new SpinneyError('no-agent', `"${agent}" cannot run a prompt to its end by itself.`, hint);
   }
   const args = (prompt && (isHeadless ? headlessArgs : promptArgs)?.(prompt)) || [];

@@ -31,7 +31,7 @@ export interface SessionOptions extends OnHost {
 
 export function sessionOptions(): Option[] {
   return [
-    option('--agent <agent>', 'claude, codex, gemini, opencode, shell, or one from the settings'),
+    option('--agent <agent>', 'claude, codex, gemini, opencode, copilot, shell, or one from the settings'),
     option('--model <model>', 'the model for the agent to use'),
     option('--plan', 'start the agent in its plan mode'),
     option('--prompt <text>', "the agent's first prompt"),

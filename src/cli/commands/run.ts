@@ -43,7 +43,7 @@ export const run: CommandSpec<Options> = {
       .choices(['worktree', 'none'])
       .default('worktree'),
     option('--name <name>', "the session's name"),
-    option('--agent <agent>', 'claude, codex, gemini, opencode, or one from the settings'),
+    option('--agent <agent>', 'claude, codex, gemini, opencode, copilot, or one from the settings'),
     option('--model <model>', 'the model for the agent to use'),
     option('--prompt <text>', "the agent's task"),
     option('--from <ref>', 'start from this branch, tag or commit'),

@@ -159,7 +159,7 @@ const spawn = tool({
     agent: z
       .string()
       .optional()
-      .describe("claude, codex, gemini, opencode or one from the user's settings. Default: theirs."),
+      .describe("claude, codex, gemini, opencode, copilot or one from the user's settings. Default: theirs."),
     model: z.string().optional().describe("A name that the agent's --model takes. Default: its usual one."),
     plan: z.boolean().optional().describe('Start the agent in its plan mode. Only the user can approve its plan.'),
     name: z.string().optional().describe('Letters, digits and dashes. Default: made from the prompt.'),
