@@ -68,8 +68,8 @@ test('lists what waits, the longest first, above the whole of the first', async 
   await pause(desk);
   expect(desk.lines.slice(0, 10).map((line) => line.replace(/ +\d+d$| ─+$/, ''))).toEqual([
     ' Inbox  2 need you',
-    '▌! s2  permission   a command',
-    ' ◆ s1  finished     Done',
+    '▌! s2  permission    a command',
+    ' ◆ s1  finished      Done',
     '─ s2 · permission · claude',
     ' $ npm test &&',
     '   npm publish',

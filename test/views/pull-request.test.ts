@@ -6,7 +6,7 @@ import { CELL } from '../../src/terminal/cells/grid.ts';
 import { createInkRoot } from '../../src/tui/ink/ink-root.ts';
 import { drawSidebar } from '../../src/tui/sidebar/draw.ts';
 import type { Desk } from '../support/desk.ts';
-import { diffOf, ENTER, inDialog, opened, times, viewDesk } from '../support/views.ts';
+import { diffOf, ENTER, ESC, inDialog, opened, times, viewDesk } from '../support/views.ts';
 
 const URL = 'https://github.com/acme/shop/pull/12';
 const OPEN = { number: 12, url: URL, state: 'open', checks: null, review: null, mergeable: null, threads: 0 };
@@ -46,6 +46,13 @@ const saying = (...bodies: string[]) => ({
   comments: bodies.map((body, at) => ({ id: `${at}`, author: at ? 'me' : 'ann', body, isOwn: at > 0 })),
 });
 
+const REVIEWING = {
+  diff: () => diffOf('s1', 5),
+  comments: () => ({ comments: [] }),
+  viewed: () => ({ viewed: [] }),
+  reviewThreads: () => ({ threads: [] }),
+};
+
 describe('the sidebar', () => {
   const marksAt = (sidebarColumns: number, pullRequest: object) => {
     const desk = following(pullRequest, {}, { columns: 160 });
@@ -57,7 +64,7 @@ describe('the sidebar', () => {
 
   test.for([
     [39, { checks: 'passed', review: 'approved', mergeable: 'ready' }, ['#12 ✓ CI ✓ review ready']],
-    [39, { ...TROUBLE, mergeable: 'blocked' }, ['#12 ✗ CI ✗ review 3 threads']],
+    [39, { ...TROUBLE, mergeable: 'ready' }, ['#12 ✗ CI ✗ review 3 threads']],
     [39, { checks: 'passed', mergeable: 'blocked' }, ['#12 ✓ CI blocked']],
     [39, { url: 'https://gitlab.com/acme/shop/-/merge_requests/12', state: 'closed' }, ['!12 closed']],
     [39, { ...TROUBLE, state: 'merged' }, ['#12 merged Ctrl+b X cleans up']],
@@ -131,7 +138,7 @@ describe('the inbox', () => {
       canDismiss: true,
     };
     const item = { ...need, ...offer, token: 'item', parts: partsOfFeedback(feedback), threads: feedback.threads };
-    const desk = following({}, { inboxItem: () => item, answer: () => ({}), sendFeedback: () => ({}) });
+    const desk = following({}, { ...REVIEWING, inboxItem: () => item, answer: () => ({}), sendFeedback: () => ({}) });
     desk.change('s1', { need });
     await after(await opened(desk, 'I'));
     return desk;
@@ -173,6 +180,12 @@ describe('the inbox', () => {
     expect(sent(desk)).toEqual({ session: 's1', tokens: ['token-one'] });
   });
 
+  test('a thread stays left out through a visit to the review', async () => {
+    const desk = await inbox({ threads: [thread('one', 1), thread('two', 2)] });
+    await after(desk, '*', 'v', ESC, '', '1');
+    expect(sent(desk)).toEqual({ session: 's1', tokens: ['token-two'] });
+  });
+
   test('with no thread chosen, nothing is sent', async () => {
     const desk = await inbox({ threads: [thread('one', 1), thread('two', 2)] });
     await after(desk, '#', '1');
@@ -190,8 +203,8 @@ describe('the inbox', () => {
 describe('the review', () => {
   async function review(threads, { columns = 100, rows = 40, diff = diffOf('s1', 5) } = {}): Promise<Desk> {
     const server = {
-      ...{ diff: () => diff, comments: () => ({ comments: [] }), viewed: () => ({ viewed: [] }) },
-      ...{ reviewThreads: () => ({ threads: [...threads] }), sendReview: () => null },
+      ...REVIEWING,
+      ...{ diff: () => diff, reviewThreads: () => ({ threads: [...threads] }), sendReview: () => null },
     };
     const desk = await opened(following({}, server, { columns, rows, createRoot: createInkRoot }), 'v');
     await after(desk);
@@ -248,6 +261,21 @@ describe('the review', () => {
       true,
       expect.stringContaining('txt:4'),
     ]);
+  });
+
+  test('it reopens on the thread where it was left', async () => {
+    const desk = await review([thread('one', 1), thread('two', 4)]);
+    await after(desk, '>', '>', 'q');
+    await after(await opened(desk, 'v'));
+    expect(atCursor(desk)).toContain('app.txt:4');
+  });
+
+  test('a thread that has been sent from elsewhere is no longer chosen', async () => {
+    const threads = [thread('one', 1)];
+    const desk = await review(threads);
+    await after(desk, '#', 'q');
+    threads[0] = thread('one', 1, { isSent: true });
+    expect(await after(await opened(desk, 'v'))).toContain('[ ] ann on app.txt:1 · sent');
   });
 
   test("the chosen threads go in one prompt with the user's comments", async () => {

@@ -9,6 +9,11 @@ export function numberOf({ number, url }: Pick<SessionPullRequest, 'number' | 'u
 const REVIEW_WORDS = { approved: 'approved', 'changes-requested': 'changes requested', required: 'awaits review' };
 const MERGE_WORDS = { ready: 'can be merged', conflicts: 'has conflicts', blocked: 'blocked' };
 
+/** It is a draft, or waits for its checks or its review. */
+export function isHeldUp({ state, checks, review }: Pick<SessionPullRequest, 'state' | 'checks' | 'review'>): boolean {
+  return state === 'draft' || (checks ?? 'passed') !== 'passed' || (review ?? 'approved') !== 'approved';
+}
+
 /** How it stands, as in ["draft", "checks failed", "2 threads"]. */
 export function standingOf({ state, checks, review, mergeable, threads }: SessionPullRequest): string[] {
   if (state === 'merged') return ['merged'];
@@ -19,8 +24,7 @@ export function standingOf({ state, checks, review, mergeable, threads }: Sessio
     review && REVIEW_WORDS[review],
     threads > 0 && plural(threads, 'thread'),
   ].filter((words) => typeof words === 'string');
-  const isExplained = state === 'draft' || (checks ?? 'passed') !== 'passed' || (review ?? 'approved') !== 'approved';
-  const isWorthSaying = mergeable === 'conflicts' || !isExplained;
+  const isWorthSaying = mergeable === 'conflicts' || !isHeldUp({ state, checks, review });
   const all = mergeable && isWorthSaying ? [...reasons, MERGE_WORDS[mergeable]] : reasons;
   return all.length > 0 ? all : ['open'];
 }

@@ -1,6 +1,6 @@
 import { plural } from '../../base/text.ts';
 import type { SessionPullRequest } from '../../protocol/forge.ts';
-import { numberOf } from '../../protocol/pull-requests/describe.ts';
+import { isHeldUp, numberOf } from '../../protocol/pull-requests/describe.ts';
 import { isWebLink } from '../../protocol/screen.ts';
 import { DIM, styled } from '../../terminal/cells/spans.ts';
 import { fit } from '../../terminal/cells/text.ts';
@@ -27,11 +27,10 @@ const MERGING: Record<NonNullable<SessionPullRequest['mergeable']>, Word> = {
   blocked: ['blocked', styled('yellow')],
 };
 
-/** That it is blocked goes without saying while another mark gives a reason. */
-function mergeMark({ state, checks, review, mergeable }: SessionPullRequest): Word | null {
-  const isHeld = state === 'draft' || (checks ?? 'passed') !== 'passed' || (review ?? 'approved') !== 'approved';
-  const isLeftOut = mergeable === 'blocked' ? isHeld : mergeable === 'ready' && state === 'draft';
-  return mergeable && !isLeftOut ? MERGING[mergeable] : null;
+/** While another mark says that it is held up, only conflicts are news. */
+function mergeMark(pullRequest: SessionPullRequest): Word | null {
+  const { mergeable } = pullRequest;
+  return mergeable && (mergeable === 'conflicts' || !isHeldUp(pullRequest)) ? MERGING[mergeable] : null;
 }
 
 function marksOf(pullRequest: SessionPullRequest, isShort: boolean): Word[] {

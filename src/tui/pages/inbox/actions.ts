@@ -3,10 +3,9 @@
 import { compact } from 'es-toolkit';
 import { reportOf } from '../../../base/errors.ts';
 import { type InboxItem, NO } from '../../../protocol/methods/inbox.ts';
-import type { SessionInfo } from '../../../protocol/sessions.ts';
 import type { Ui } from '../../app/ui.ts';
 import { mergeAgain } from '../../dialogs/merge.tsx';
-import { cleanUp, showPullRequest } from '../../pull-request/actions.ts';
+import { showPullRequest } from '../../pull-request/actions.ts';
 import { type Field, fieldWith, textIn } from '../../widgets/editor/field.ts';
 import { type Bindings, CANCEL, DONE, on } from '../../widgets/keys.tsx';
 import type { Doubt, Steadiness } from '../../widgets/use-steady.ts';
@@ -41,11 +40,15 @@ export interface Shown {
 
 type Answer = { choice: string } | { text: string } | { tokens: string[] } | { dismisses: true };
 
-async function send(
-  { ui, visit, entry, feedback, steady, reload }: Shown,
-  { token }: InboxItem,
-  answer: Answer,
-): Promise<void> {
+function describeAnswered({ ui, entry: { name }, feedback }: Shown, { kind }: InboxItem, answer: Answer): string {
+  if ('dismisses' in answer) return `Dismissed ${name}.`;
+  if (kind === 'merged') return `Cleaned up ${name}. ${ui.keyHint('undo')} brings it back.`;
+  return feedback ? `Sent to ${name}.` : `Answered ${name}.`;
+}
+
+async function send(shown: Shown, item: InboxItem, answer: Answer): Promise<void> {
+  const { ui, visit, entry, steady, reload } = shown;
+  const { token } = item;
   const session = entry.session?.id ?? '';
   steady.raise('answered');
   visit.sending.add(token);
@@ -54,9 +57,7 @@ async function send(
     else if ('tokens' in answer) await ui.client.call('sendFeedback', { session, ...answer });
     else await ui.client.call('answer', { session, token, ...answer });
     if ('text' in answer) keepReply(ui, session, '');
-    ui.say(
-      `${'dismisses' in answer ? 'Dismissed' : feedback && !('text' in answer) ? 'Sent to' : 'Answered'} ${entry.name}.`,
-    );
+    ui.say(describeAnswered(shown, item, answer));
   } catch (error) {
     const { code, message, hint } = reportOf(error);
     ui.say(compact([message, code !== 'changed' && hint, rescueReply(ui, session)]).join(' '));
@@ -76,24 +77,17 @@ function readOn({ feedback, steady }: Shown): void {
   feedback?.readOn();
 }
 
-/** As the key outside the inbox does, which can ask about work that was not merged. */
-function cleanUpFrom({ ui, steady }: Shown, session: SessionInfo): Promise<void> {
-  steady.raise('answered');
-  return cleanUp(ui, session);
-}
-
 function answerKeys(shown: Shown, item: InboxItem): Bindings {
   const { ui, visit, entry, feedback, steady, setReply } = shown;
   const { choices, reply, canDismiss } = item;
   const answer = (given: Answer) => (): unknown => (steady.doubt ? tooSoon(shown, 'new') : send(shown, item, given));
   const pick = (choice: string) => (): unknown => {
-    const { unread = 0, chosen } = feedback ?? {};
+    const { isUnread, chosen } = feedback ?? {};
     if (chosen?.length === 0) return ui.say('No thread is chosen. * chooses this one.');
-    if (unread > 0) return readOn(shown);
-    if (item.kind === 'merged' && entry.session && !steady.doubt) return cleanUpFrom(shown, entry.session);
+    if (isUnread) return readOn(shown);
     return answer(chosen ? { tokens: chosen.map(({ token }) => token) } : { choice })();
   };
-  const pickHint = !feedback ? 'choose' : feedback.unread > 0 ? 'read on' : 'send';
+  const pickHint = !feedback ? 'choose' : feedback.isUnread ? 'read on' : 'send';
   const numbers = choices.map(({ key }) => key).filter((key) => key !== NO);
   const label = numbers.length > 1 ? `${numbers[0]}-${numbers.at(-1)}` : numbers[0];
   const picks = choices.map(({ key }) =>

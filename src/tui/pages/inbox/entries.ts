@@ -12,7 +12,7 @@ import type { UiState } from '../../app/state.ts';
 import { describeAge } from '../../sidebar/clock.ts';
 import { cursorIf } from '../../widgets/cells.tsx';
 
-const KIND_COLUMNS = 12;
+const KIND_COLUMNS = 13;
 const AGE_COLUMNS = 4;
 
 type Kind = keyof typeof KIND_WORDS;

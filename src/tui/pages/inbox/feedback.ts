@@ -6,8 +6,8 @@ import type { InboxItem } from '../../../protocol/methods/inbox.ts';
 
 /** How far the user has got with such an item. */
 export interface Feedback {
-  /** How many of the lines to be sent have not been on the screen. */
-  unread: number;
+  /** Some of the lines to be sent have not been on the screen. */
+  isUnread: boolean;
   /** Scrolls to the first of those. */
   readOn(): void;
   /** Set if some of its threads are left out. */
@@ -19,10 +19,10 @@ export function isFeedback(item: InboxItem | null | undefined): boolean {
 }
 
 /** With its choice saying what that key would do now. */
-export function asItStands(item: InboxItem, { unread, chosen }: Omit<Feedback, 'readOn'>): InboxItem {
+export function asItStands(item: InboxItem, { isUnread, chosen }: Feedback): InboxItem {
   const describe = (label: string): string => {
     if (chosen?.length === 0) return 'No thread is chosen';
-    if (unread > 0) return `Read on: ${plural(unread, 'more line')} to see before you can send`;
+    if (isUnread) return 'Read on: it is sent once you have seen it all';
     return chosen ? `Send only the ${plural(chosen.length, 'chosen thread')}` : label;
   };
   return { ...item, choices: item.choices.map(({ key, label }) => ({ key, label: describe(label) })) };

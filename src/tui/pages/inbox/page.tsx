@@ -92,7 +92,7 @@ function InboxPage({ ui, visit }: { ui: Ui; visit: Visit }): ReactElement {
   const footOf = (wanted: Run[][]): Run[][] =>
     takeRight(wanted.length > 0 || reply ? [[], ...wanted] : [], Math.max(0, free - MIN_BODY_ROWS));
   const bodyRows = Math.max(1, free - footOf(footLines()).length);
-  const threads = useThreads(item, columns);
+  const threads = useThreads(visit, item, columns);
   const itemLines = useBodyLines(ui, item, columns);
   const lines =
     entry && !item ? linesWithoutItem(ui.state, entry, error?.message, columns) : (threads?.lines ?? itemLines);
@@ -106,7 +106,7 @@ function InboxPage({ ui, visit }: { ui: Ui; visit: Visit }): ReactElement {
   const unread = useUnread(isFeedback(item) ? lines : [], [...body.lines, ...(threads?.leftOutLines ?? [])]);
   const chosen = threads?.leftOutLines.length ? threads.chosen : undefined;
   const feedback = isFeedback(item)
-    ? { unread: unread.length, chosen, readOn: () => body.showFrom(unread[0] ?? 0) }
+    ? { isUnread: unread.length > 0, chosen, readOn: () => body.showFrom(unread[0] ?? 0) }
     : undefined;
   const foot = footOf(footLines(item && feedback && asItStands(item, feedback)));
 

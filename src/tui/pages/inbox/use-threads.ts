@@ -1,7 +1,7 @@
 // The inbox's item for new review threads, of which the user chooses those to send.
 
 import { clamp, xor } from 'es-toolkit';
-import { useMemo, useState } from 'react';
+import { useMemo } from 'react';
 import type { ShownThread } from '../../../protocol/forge.ts';
 import type { InboxItem } from '../../../protocol/methods/inbox.ts';
 import type { Run } from '../../../protocol/screen.ts';
@@ -11,6 +11,7 @@ import { cursorIf } from '../../widgets/cells.tsx';
 import { type Bindings, bind } from '../../widgets/keys.tsx';
 import type { Scrolled } from './body.tsx';
 import { INBOX_KEYS } from './keys.ts';
+import type { Visit } from './visit.ts';
 
 export interface ThreadChoice {
   lines: Run[][];
@@ -33,13 +34,15 @@ function formsOf(thread: ShownThread, columns: number): { whole: Run[][]; headin
 }
 
 /** Undefined for an item of any other kind. All are chosen at first. */
-export function useThreads(item: InboxItem | null | undefined, columns: number): ThreadChoice | undefined {
-  const { threads = NO_THREADS, token } = item ?? {};
-  const atFirst = { token, wanted: 0, leftOut: [] as number[] };
-  const [saved, save] = useState(atFirst);
+export function useThreads(
+  visit: Visit,
+  item: InboxItem | null | undefined,
+  columns: number,
+): ThreadChoice | undefined {
+  const { threads = NO_THREADS, token = '' } = item ?? {};
   const forms = useMemo(() => threads.map((thread) => formsOf(thread, columns)), [threads, columns]);
   if (threads.length === 0) return undefined;
-  const { wanted, leftOut } = saved.token === token ? saved : atFirst;
+  const { wanted = 0, leftOut = [] } = visit.threadChoices.get(token) ?? {};
   const blocks = forms.map(({ whole, heading }, index) => (leftOut.includes(index) ? heading : whole));
   const lines: Run[][] = [];
   const starts = blocks.map((block, index) => lines.push(...(index > 0 ? [[]] : []), ...block) - block.length);
@@ -49,7 +52,7 @@ export function useThreads(item: InboxItem | null | undefined, columns: number):
     if (threads.length === 1) return { lines: body.lines, keys: [] };
     const current = clamp(wanted, blockAt(body.first + 1), blockAt(body.last));
     const goTo = (index: number, without = leftOut): void => {
-      save({ token, wanted: index, leftOut: without });
+      visit.threadChoices.set(token, { wanted: index, leftOut: without });
       body.showFrom(starts[index] ?? 0);
     };
     const keys = bind(INBOX_KEYS, {

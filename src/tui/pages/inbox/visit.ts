@@ -5,6 +5,8 @@ import type { Entry } from './entries.ts';
 export class Visit {
   /** The tokens of the items whose answers are on their way. */
   readonly sending = new Set<string>();
+  /** By an item's token: the thread that the user is on, and those that are not to be sent. */
+  readonly threadChoices = new Map<string, { wanted: number; leftOut: number[] }>();
   /** The key of the entry that the user last went to, as opposed to one that came up by itself. */
   movedTo?: string;
   /** The entry that the user is on, and its place in the list for when it goes. */

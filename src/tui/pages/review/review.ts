@@ -250,7 +250,7 @@ export class Review {
         : each.kind === 'file' || !each.file || !folded.has(each.file);
     const rows = withComments((this.isPaired && shown.paired) || shown.unified, this.comments.all).filter(isShown);
     this.rows = withThreads(rows, this.threads.shown);
-    const same = row && !to ? this.rows.findIndex((each) => isSame(each, row)) : -1;
+    const same = row && !to ? this.rows.indexOf(row) : -1;
     const mark = to ?? place;
     view.moveTo(same === -1 ? ((mark && findBookmark(this.rows, mark)) ?? 0) : same, above);
     if (row?.kind === 'line') this.side = row.sign === '-' ? 'old' : 'new';
@@ -292,11 +292,6 @@ export class Review {
     const start = range.only ? 0 : this.rows.findIndex(({ kind }) => kind === 'file');
     if (isNewPart) this.view.moveTo(start, start);
   }
-}
-
-function isSame(one: Row, other: Row): boolean {
-  if (one.kind !== 'thread' || other.kind !== 'thread') return one === other;
-  return one.thread.id === other.thread.id && one.index === other.index;
 }
 
 function countsOf({ added, removed, ahead }: Pick<SessionInfo, 'added' | 'removed' | 'ahead'>): string {

@@ -41,6 +41,12 @@ export class Threads {
     const load = ++this.loads;
     const { threads } = await this.client.call('reviewThreads', { session: this.session });
     if (load !== this.loads || isEqual(threads, this.all)) return false;
+    // Those that have just been sent from the inbox must not go again with the next comment.
+    const wasUnsent = new Set(this.all.filter(({ isSent }) => !isSent).map(({ id }) => id));
+    this.choose(
+      threads.filter(({ id, isSent }) => isSent && wasUnsent.has(id)),
+      false,
+    );
     this.all = threads;
     this.unresolved = threads.filter(({ isResolved }) => !isResolved);
     this.counts.clear();

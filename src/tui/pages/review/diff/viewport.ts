@@ -72,9 +72,14 @@ export interface Bookmark {
   line: number;
 }
 
+/** Many threads begin with the same name, so theirs is not their text. */
+function labelOf(row: Row): string {
+  return row.kind === 'thread' ? `${row.thread.id} ${row.index}` : textOf(row);
+}
+
 export function bookmarkAt(rows: Row[], index: number, side: Side): Bookmark | undefined {
   const row = lineOn(rows[index], side) ?? rows[index];
-  return row && { path: row.file?.path, kind: row.kind, text: textOf(row), line: lineNear(rows, index) };
+  return row && { path: row.file?.path, kind: row.kind, text: labelOf(row), line: lineNear(rows, index) };
 }
 
 /** The line of the new file that a row is about. */
@@ -95,7 +100,7 @@ export function findBookmark(rows: Row[], { path, kind, text, line }: Bookmark):
   rows.forEach((row, index) => {
     if (row.file?.path !== path) return;
     const code = lineOn(row, 'new');
-    const isSame = (code ? linesIn(row) : [row]).some((each) => each.kind === kind && textOf(each) === text);
+    const isSame = (code ? linesIn(row) : [row]).some((each) => each.kind === kind && labelOf(each) === text);
     const distance = code ? Math.abs(code.new - line) : Number.MAX_SAFE_INTEGER;
     if (!best || (isSame === best.isSame ? distance < best.distance : isSame)) best = { index, isSame, distance };
   });
