@@ -13,6 +13,7 @@ import type { Input } from '../../../terminal/input/decoder.ts';
 import type { TaskList } from '../../backlog/pasted-list.ts';
 import { Lines } from '../../widgets/cells.tsx';
 import { EDITOR_KEYS, textIn } from '../../widgets/editor/field.ts';
+import { viewField } from '../../widgets/editor/view.ts';
 import { DialogFrame, useDialog, useTyping } from '../../widgets/frames.tsx';
 import { type Binding, hintsOf, labelFor, on } from '../../widgets/keys.tsx';
 import { ACCENT, ACCENTED } from '../../widgets/state-look.ts';
@@ -51,10 +52,13 @@ export function TaskForm({ title, form, error, done, pickOrigin, leave, onChange
   const aboutList = list ? linesAbout(list, form, Math.floor(screen.rows / ROWS_PER_PREVIEW)) : [];
   // On a small screen, the prompt or an error needs the room.
   const shown = rowsOf(form).filter((row) => !isTight || row === active || isWorthRoom(form, row));
-  const offersOrigin = !!pickOrigin && !isTight && !error;
-  const otherRows = shown.length - 1 + aboutList.length + Number(offersOrigin) + Number(!!form.issue);
-  const { rows, gap } = useFieldSpace(otherRows, error !== undefined);
+  const otherRows = shown.length - 1 + aboutList.length + Number(!!form.issue);
   const width = columns - LABEL_COLUMNS;
+  const [whole, besideOffer] = [useFieldSpace(otherRows, !!error), useFieldSpace(otherRows + 1, !!error)];
+  // The offer gives its row to a prompt that needs it.
+  const isShort = viewField(form.prompt, width - MORE_COLUMNS, whole.rows).usedRows <= besideOffer.rows;
+  const offersOrigin = !!pickOrigin && !isTight && !error && isShort;
+  const { rows, gap } = offersOrigin ? besideOffer : whole;
   const box = { columns: width - MORE_COLUMNS, rows };
   const seen = asShownIn(form, box);
   const aboutPrompt = form.issue ? [lineAbout(form.issue, !!seen.isUnread)] : aboutList;
