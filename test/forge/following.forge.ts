@@ -1,9 +1,10 @@
 import { readdirSync, readFileSync, renameSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
+import { mapAsync } from 'es-toolkit';
 import { describe, expect } from 'vitest';
 import { eventually } from '../support/eventually.ts';
 import { answer, itemOf } from '../support/inbox.ts';
-import { commitFile, reviewed, subjects } from '../support/landing.ts';
+import { collectAllGarbage, commitFile, reviewed, subjects } from '../support/landing.ts';
 import { Puppet } from '../support/puppet.ts';
 import type { Sandbox } from '../support/sandbox.ts';
 import { testOn } from './support/face.ts';
@@ -38,6 +39,13 @@ async function agent(box: Sandbox): Promise<Puppet> {
   return puppet;
 }
 
+function storedIn(box: Sandbox): string {
+  const entries = readdirSync(join(box.repo, '.git/spinney'), { recursive: true, withFileTypes: true });
+  return entries
+    .flatMap((each) => (each.isFile() ? readFileSync(join(each.parentPath, each.name), 'utf8') : []))
+    .join();
+}
+
 const pasted = (text: string) => `\x1b[200~${text.replaceAll('\n', '\r')}\x1b[201~\r`;
 
 describe('the poll', () => {
@@ -66,10 +74,11 @@ describe('the poll', () => {
     expect(forge.requests).toHaveLength(1);
   });
 
-  test('keeps what it knew, without a word, while the forge is offline', async ({ box, forge }) => {
+  test('keeps what it knew, and no token, for a quiet listing while the forge is offline', async ({ box, forge }) => {
     forge.addCheck(await proposed(box, forge), 'test', 'passed');
-    await refresh(box);
+    await box.attempt(['pr', 'fix'], { env: { GH_TOKEN: 'not-for-the-disk' } });
     await box.run('server', 'stop');
+    expect(storedIn(box)).not.toContain('not-for-the-disk');
     forge.trouble = 'offline';
     commitFile(box, 'more.txt', 'fix');
     box.gitIn('fix', 'push', '--quiet', 'origin', 'HEAD');
@@ -113,17 +122,6 @@ describe('the poll', () => {
     await expect(refresh(box)).rejects.toMatchObject({ code: 'not-following' });
     expect(await box.session('fix')).toMatchObject({ pullRequest: null });
     expect(forge.requests).toHaveLength(before);
-  });
-
-  test('stores no token of the environment', async ({ box, forge }) => {
-    await proposed(box, forge);
-    await box.attempt(['pr', 'fix'], { env: { GH_TOKEN: 'not-for-the-disk' } });
-    const entries = readdirSync(join(box.repo, '.git/spinney'), { recursive: true, withFileTypes: true });
-    const texts = entries.flatMap((each) =>
-      each.isFile() ? readFileSync(join(each.parentPath, each.name), 'utf8') : [],
-    );
-    expect(texts.join()).toContain('/pull/1');
-    expect(texts.join()).not.toContain('not-for-the-disk');
   });
 });
 
@@ -205,25 +203,31 @@ test("threads are placed in the session's present files", async ({ box, forge })
 });
 
 describe('a merge on the forge', () => {
-  test.for(['squash', 'rebase', 'merge'] as const)(
-    'by %s leaves nothing to land, though the target has changed those lines again',
-    async (how, { box, forge }) => {
-      // With this, the pull request holds copies of the session's commits.
-      commitFile(box, 'private.txt');
-      await box.idle('fix', '--from', 'main');
-      forge.merge(await propose(box, forge), how, { deletesBranch: how === 'squash' });
-      forge.commit('main', { 'fix.txt': 'rewritten\n' });
-      await refresh(box);
-      expect(await box.session('fix')).toMatchObject({
-        ...{ ahead: 0, added: 0, conflictsWithTarget: false },
-        ...{ pullRequest: { state: 'merged' }, need: { kind: 'merged' } },
-      });
-      const { undo } = await box.ask('cleanUp', { session: 'fix' });
-      expect(box.branches()).toEqual(['main']);
-      await box.run('undo', undo);
-      expect(box.read(box.in('fix', 'fix.txt'))).toBe('one\ntwo\nthree\n');
-    },
-  );
+  test('of any kind leaves nothing to land, though the target has changed those lines again', async ({
+    box,
+    forge,
+  }) => {
+    // With this, the pull requests hold copies of the sessions' commits.
+    commitFile(box, 'private.txt');
+    const kinds = ['squash', 'rebase', 'merge'] as const;
+    for (const kind of kinds) await box.idle(kind, '--from', 'main');
+    const pullRequests = await mapAsync([...kinds], (kind) => propose(box, forge, kind), { concurrency: 1 });
+    for (const [at, kind] of kinds.entries()) forge.merge(pullRequests[at], kind, { deletesBranch: kind === 'squash' });
+    forge.commit('main', Object.fromEntries(kinds.map((kind) => [`${kind}.txt`, 'rewritten\n'])));
+    await refresh(box, 'squash');
+    const done = { ahead: 0, added: 0, conflictsWithTarget: false, need: { kind: 'merged' } };
+    expect(await box.sessions()).toMatchObject([done, done, done]);
+  });
+
+  test('is cleaned up without a question, and that can be undone', async ({ box, forge }) => {
+    forge.merge(await proposed(box, forge), 'squash', { deletesBranch: true });
+    const { undo } = await box.json('pr', 'fix', '--clean-up');
+    expect(box.branches()).toEqual(['main']);
+    collectAllGarbage(box);
+    await box.run('undo', undo);
+    expect(await box.session('fix')).toMatchObject({ ahead: 0, pullRequest: { state: 'merged' } });
+    expect(box.read(box.in('fix', 'fix.txt'))).toBe('one\ntwo\nthree\n');
+  });
 
   test('is not landed again by a merge here that comes before the poll', async ({ box, forge }) => {
     forge.merge(await proposed(box, forge));

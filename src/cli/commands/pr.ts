@@ -15,7 +15,7 @@ async function latest(invocation: Invocation, session: string): Promise<Refreshe
     return await invocation.call('refreshPullRequest', { session });
   } catch (error) {
     const { code, message, hint } = reportOf(error);
-    if (!code.startsWith('forge-')) throw error;
+    if (!code.includes('forge')) throw error;
     const known = await invocation.call('refreshPullRequest', { session, asKnown: true });
     if (!known.askedAt) throw error;
     printWarning(`${message} This is how it stood at ${describeTime(known.askedAt)}.`, hint);

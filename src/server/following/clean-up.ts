@@ -2,6 +2,7 @@ import { SpinneyError } from '../../base/errors.ts';
 import { newId } from '../../base/ids.ts';
 import { numberOf } from '../../protocol/pull-requests/describe.ts';
 import { type DiscardResult, listWork } from '../../protocol/sessions.ts';
+import { hasArrived } from '../../worktree/publish/merged-there.ts';
 import { workAtStake } from '../../worktree/remove/remove.ts';
 import type { Repository } from '../../worktree/repository.ts';
 import { editorsIn } from '../beside/editors.ts';
@@ -41,9 +42,10 @@ export async function leftOver(
 }
 
 /** Why its commits may still count as unmerged. */
-export function doubtAbout({ worktree, standing }: Heard): string | undefined {
+export async function doubtAbout({ git }: Repository, { worktree, standing }: Heard): Promise<string | undefined> {
   if (worktree.unfetchedMerge) return 'Spinney could not fetch the merge to compare with. Run "git fetch".';
-  return standing.base === worktree.target ? undefined : `${numberOf(standing)} was not merged into its target.`;
+  if (await hasArrived(git, worktree, standing)) return undefined;
+  return `Its target, ${worktree.target}, does not have the merge of ${numberOf(standing)}.`;
 }
 
 /** Removes the worktree and all of its sessions. */
@@ -63,7 +65,12 @@ export function removeMerged(
     if (left.length > 0) {
       const hint = `To clean up all the same, which can be undone: spinney pr ${name} --clean-up --yes`;
       const message = `${name} holds more than was merged.`;
-      throw new SpinneyError('has-work', [message, doubtAbout(heard)].filter(Boolean).join(' '), hint, left);
+      throw new SpinneyError(
+        'has-work',
+        `${message} ${(await doubtAbout(repository, heard)) ?? ''}`.trim(),
+        hint,
+        left,
+      );
     }
     const outcome = await lifecycle.remove(repository, worktree, { cause: 'discard', confirmed });
     if (!outcome.removed)

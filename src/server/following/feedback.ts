@@ -53,7 +53,7 @@ function keyed<T extends object>(
   return { keys, shown: { ...text, token, isSent: sent.includes(keys.at(-1) ?? '') } };
 }
 
-/** Each is fetched once. One that fails or is slow is left out, and tried again the next time. */
+/** Each is fetched once. One that is missing or slow is left out, and tried again the next time. */
 export async function fetchLogs(
   { following, log }: Uses<'following' | 'log'>,
   { env }: Request,
@@ -68,7 +68,7 @@ export async function fetchLogs(
     const results = await Promise.allSettled(
       wanted.map(async (check) => {
         const text = await forge.logOf(check);
-        trail.logs[keyOfCheck(standing, check)] = text ? plainLog(text) : null;
+        if (text) trail.logs[keyOfCheck(standing, check)] = plainLog(text);
       }),
     );
     await following.save();

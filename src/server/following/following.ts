@@ -1,7 +1,7 @@
 import { EventEmitter } from 'node:events';
 import { join } from 'node:path';
 import { setTimeout as delay } from 'node:timers/promises';
-import { clamp, pickBy, union } from 'es-toolkit';
+import { clamp, isEmptyObject, pickBy, union } from 'es-toolkit';
 import { type ErrorReport, reportOf, SpinneyError } from '../../base/errors.ts';
 import { Queue } from '../../base/queue.ts';
 import { StateFile } from '../../base/state-file.ts';
@@ -28,11 +28,11 @@ import * as schedule from './schedule.ts';
 /** After a push or a turn. Those that come together cost one round. */
 const SOON_MS = 3000;
 /** How long a command waits for the forge, before it goes by what was last known. */
-const PATIENCE_MS = 3000;
+const PATIENCE_MS = 2500;
 /** The same before a merge or a clean-up, which may need a fetch too. */
 const LANDING_PATIENCE_MS = 15_000;
-/** These pass by themselves, or are no fault. */
-const QUIET = ['forge-offline', 'forge-rate-limited', 'no-forge'];
+/** These pass by themselves. */
+const PASSING = ['forge-offline', 'forge-rate-limited'];
 
 interface FollowingServices extends CatchUpServices {
   repository: Repository;
@@ -53,11 +53,11 @@ function pause(ms: number): Promise<void> {
 }
 
 /** Any other program might run what it is given, and other people's text must never reach one that would. */
-export function takesFeedback({ record, isRunning, isTask, hasTurns }: Session): boolean {
+export function takesFeedback({ record, isRunning, isTask }: Session): boolean {
   const { profile, isShell, runsAsTyped } = agentOf(record);
   if (isShell || record.beside) return false;
-  const takesPrompts = !!profile.promptArgs && !runsAsTyped;
-  return isRunning ? !isTask && (takesPrompts || (hasTurns && (!!record.profile || !!profile.hasHooks))) : takesPrompts;
+  const isAgent = record.profile !== null || !isEmptyObject(profile);
+  return isRunning ? isAgent && !isTask : !!profile.promptArgs && !runsAsTyped;
 }
 
 /** Keeps track of the sessions' pull requests. Its timer never keeps an idle server there. */
@@ -197,21 +197,27 @@ export class Following extends EventEmitter<FollowingEvents> {
     this.timers.after('poll', afterMs, () => void this.poll());
   }
 
+  /** With a pull request on record, the same error means that a login to a company's server has gone. */
+  private hasNoForge(error: unknown): boolean {
+    const { worktrees } = this.services.repository.store;
+    return reportOf(error).code === 'no-forge' && !worktrees.some(({ pullRequest }) => pullRequest);
+  }
+
   /** A round that reports its failure only as `trouble`. */
   private async poll(caller?: Caller, isForced = false): Promise<void> {
     try {
       await this.rounds.run(() => this.round(caller, isForced));
     } catch (error) {
       const report = reportOf(error);
-      if (QUIET.includes(report.code) || this.services.closing.aborted) return;
-      if (!report.code.startsWith('forge-')) return this.services.log.error('pull requests', error);
+      if (PASSING.includes(report.code) || this.hasNoForge(error) || this.services.closing.aborted) return;
+      if (!report.code.includes('forge')) return this.services.log.error('pull requests', error);
       this.trouble = report;
       this.emit('trouble');
     }
   }
 
   private async round(caller: Caller | undefined, isForced: boolean): Promise<void> {
-    if (!this.file) return;
+    if (!this.file || !this.services.sessions.maySave) return;
     // An agent's environment may lack the user's login.
     const env = caller && !callingAgent(caller) ? caller.env : this.env;
     const { project, store } = this.services.repository;
@@ -257,7 +263,7 @@ export class Following extends EventEmitter<FollowingEvents> {
     const asked = subjects.filter(isWorthAsking);
     const { standings, failures } = await ask(repository, asked);
     const limit = failures.find((error) => error instanceof RateLimited);
-    const hasNoForge = standings.size === 0 && failures.some((error) => reportOf(error).code === 'no-forge');
+    const hasNoForge = failures.length > 0 && failures.every((error) => this.hasNoForge(error));
     if (limit) data.pace = schedule.afterLimit(pace, Date.now(), limit.retryAt);
     else if (hasNoForge) data.pace = schedule.afterFindingNoForge(Date.now());
     if (asked.length > 0 && failures.length === 0) [this.trouble, data.told] = [undefined, null];

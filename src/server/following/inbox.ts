@@ -76,7 +76,7 @@ async function offerToCleanUp(services: Services, request: Request, heard: Heard
     content: {
       parts: [told, ...(isMore ? more : [])],
       choices: [{ key: '1', label }],
-      note: (isMore && doubtAbout(heard)) || null,
+      note: (isMore && (await doubtAbout(request.repository, heard))) || null,
     },
     keys: [keyOfEnd(heard.standing)],
     accept: () => removeMerged(services, request, heard, isMore),

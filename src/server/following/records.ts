@@ -59,8 +59,8 @@ export const trail = z.looseObject({
   sent: z.array(text).default([]),
   /** When each kind of need arose. */
   since: z.record(text, text).default({}),
-  /** Of its failed checks, by key. Null where the forge has none. */
-  logs: z.record(text, maybeText).default({}),
+  /** Of its failed checks, by key. */
+  logs: z.record(text, text).default({}),
 });
 export type Trail = z.infer<typeof trail>;
 

@@ -64,9 +64,18 @@ export function startOfFork(original: Worktree, commit: string, bounds: string[]
 
 /** Any links that were committed are in the fork's checkout too. */
 export function inheritRecord(repository: Repository, original: Worktree, fork: Worktree): Promise<void> {
-  const { links, brought, filledAt, landedAs, issue, copiedWork } = original;
+  const { links, brought, filledAt, landedAs, mergedThere, issue, copiedWork } = original;
   const collected = original.collected && { ...original.collected, before: original.collected.after };
-  return updateWorktree(repository, fork, { links, brought, filledAt, landedAs, collected, issue, copiedWork });
+  return updateWorktree(repository, fork, {
+    links,
+    brought,
+    filledAt,
+    landedAs,
+    mergedThere,
+    collected,
+    issue,
+    copiedWork,
+  });
 }
 
 /** The ignored entries that are work. A venv or another checkout would go on serving the original. */
