@@ -7,7 +7,7 @@ import { answer, itemOf } from '../support/inbox.ts';
 import { collectAllGarbage, commitFile, reviewed, subjects } from '../support/landing.ts';
 import { Puppet } from '../support/puppet.ts';
 import type { Sandbox } from '../support/sandbox.ts';
-import { testOn } from './support/face.ts';
+import { TOKEN, testOn } from './support/face.ts';
 import { GITHUB } from './support/github.ts';
 import { PROJECT, type ScriptedForge, USER } from './support/scripted-forge.ts';
 
@@ -76,9 +76,9 @@ describe('the poll', () => {
 
   test('keeps what it knew, and no token, for a quiet listing while the forge is offline', async ({ box, forge }) => {
     forge.addCheck(await proposed(box, forge), 'test', 'passed');
-    await box.attempt(['pr', 'fix'], { env: { GH_TOKEN: 'not-for-the-disk' } });
+    await box.attempt(['pr', 'fix'], { env: { GH_TOKEN: TOKEN } });
     await box.run('server', 'stop');
-    expect(storedIn(box)).not.toContain('not-for-the-disk');
+    expect(storedIn(box)).not.toContain(TOKEN);
     forge.trouble = 'offline';
     commitFile(box, 'more.txt', 'fix');
     box.gitIn('fix', 'push', '--quiet', 'origin', 'HEAD');

@@ -108,6 +108,7 @@ async function recreate(repository: Repository, entry: Removal, place: Worktree,
 const OUTLASTING = [
   ...(['name', 'made', 'brought', 'filledAt', 'collected', 'takes', 'landedAs', 'pushed'] as const),
   ...(['keepsBranch', 'adopted', 'pushesTo', 'shared', 'fromFork', 'copiedWork', 'issue', 'pullRequest'] as const),
+  ...(['mergedThere', 'unfetchedMerge'] as const),
 ];
 
 /** Gives a new checkout what its entry in the trash still holds. It can be run again after being cut off. */
