@@ -231,9 +231,12 @@ describe('a merge on the forge', () => {
 
   test('is not landed again by a merge here that comes before the poll', async ({ box, forge }) => {
     forge.merge(await proposed(box, forge));
+    box.gitIn('fix', 'pull', '--quiet', '--no-rebase', '--no-edit', 'origin', 'main');
     commitFile(box, 'later.txt', 'fix');
     expect(await box.ask('merge', { session: 'fix' })).toMatchObject({ files: ['later.txt'] });
-    expect(box.git('log', '--format=%s', 'main', '--', 'fix.txt')).toBe('Pull request 1 (#1)');
+    expect(box.git('log', '--full-history', '--no-merges', '--format=%s', 'main', '--', 'fix.txt')).toBe(
+      'Pull request 1 (#1)',
+    );
   });
 
   test('cleans up nothing that came after it, unless the user agrees', async ({ box, forge }) => {
@@ -264,16 +267,21 @@ describe('a merge on the forge', () => {
     expect(await box.session('next')).toMatchObject({ target: 'main', ahead: 1 });
     expect(await reviewed(box, 'next')).toEqual(['next.txt']);
 
-    await box.ask('push', { session: 'next' });
+    expect(await box.ask('push', { session: 'next' })).not.toHaveProperty('leftBehind');
     expect(subjects(box, `${squash}..origin/worktree-next`)).toEqual(subjects(box, '-1', head));
     expect(box.git('rev-parse', 'origin/worktree-next^')).toBe(squash);
     expect(child.base).toBe('main');
     expect(box.gitIn('next', 'rev-parse', 'HEAD')).toBe(head);
   });
 
-  test('lets the session propose its later work, after its branch was deleted there', async ({ box, forge }) => {
+  test('lets the session sync and propose only its later work, though its branch was deleted', async ({
+    box,
+    forge,
+  }) => {
     const squash = forge.merge(await proposed(box, forge), 'squash', { deletesBranch: true });
     await refresh(box);
+    await box.ask('sync', { session: 'fix' });
+    expect(await box.session('fix')).toMatchObject({ ahead: 0, behind: 0 });
     commitFile(box, 'later.txt', 'fix');
     await box.ask('push', { session: 'fix', pr: true });
     expect(box.git('rev-parse', 'origin/worktree-fix^')).toBe(squash);

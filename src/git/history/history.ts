@@ -16,7 +16,8 @@ export interface Provenance {
   /** Their history is not the session's work, whatever has become of the target since. */
   bases: string[];
   takes: TargetMerge[];
-  copies: Copy[];
+  /** One that `isFinal` stays landed even after the session has taken in the copy, as for a merge on the forge. */
+  copies: (Copy & { isFinal?: boolean })[];
   /** Commits that hold the session's own work under other ids, whether or not the target still has them. */
   landedAs: string[];
   /** Its HEAD when Spinney last pushed it. */
@@ -52,12 +53,18 @@ function outside(graph: Graph, heads: string[]): string[] {
  * Git does not know that a squash or a rebase has landed, and would have a kept, forked or stacked session conflict
  * with its own earlier work, or bring back what it has since removed.
  */
-async function landedOriginals(git: Git, copies: Copy[], heads: string[], held: string[]): Promise<string[]> {
+async function landedOriginals(
+  git: Git,
+  copies: Provenance['copies'],
+  heads: string[],
+  held: string[],
+): Promise<string[]> {
   if (copies.length === 0) return [];
   const landedAs = copies.map(({ after }) => after);
   const alive = await survivingCommits(git, landedAs);
   const [lost, lacked] = await Promise.all([graphOf(git, alive, held), graphOf(git, alive, heads)]);
-  return copies.filter(({ after }) => !lost.has(after) && lacked.has(after)).map(({ last }) => last);
+  const counts = (after: string, isFinal = false): boolean => (isFinal ? alive.includes(after) : lacked.has(after));
+  return copies.filter(({ after, isFinal }) => !lost.has(after) && counts(after, isFinal)).map(({ last }) => last);
 }
 
 async function mergeOf(git: Git, [first, ...rest]: string[]): Promise<string | undefined> {

@@ -153,7 +153,9 @@ export async function chooseOutgoing(
     { published, there, merged: merge?.after },
     order.messages,
   );
-  if (commit) return { head, commit, leftBehind };
+  // What the forge has merged is not unpushed.
+  const unpushed = merge && (await countCommits(git, '--no-merges', ...bounds, '--not', published, merge.last));
+  if (commit) return { head, commit, leftBehind: unpushed ?? leftBehind };
   throw carriesOthers(worktree, leftBehind, `${lacking} lacks, and its work does not apply without them`);
 }
 

@@ -33,8 +33,10 @@ export async function targetOf(git: Git, worktree: Worktree, name = worktree.tar
 
 export function provenanceOf({ store }: Repository, worktree: Worktree): Provenance {
   const { bases = [], inherited = [], collected, takes, landedAs, mergedThere = [] } = worktree;
-  const copies = store.landings.flatMap(({ copied, after }) => (copied ? [{ ...copied, after }] : []));
-  copies.push(...mergedThere.map((merge) => ({ ...merge, first: merge.last })));
+  const copies: Provenance['copies'] = store.landings.flatMap(({ copied, after }) =>
+    copied ? [{ ...copied, after }] : [],
+  );
+  copies.push(...mergedThere.map((merge) => ({ ...merge, first: merge.last, isFinal: true })));
   const given = collected ? [collected.tip] : [];
   return { bases: [...bases, ...inherited, ...given], takes, landedAs, copies, pushed: worktree.pushed?.head };
 }
