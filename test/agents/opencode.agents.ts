@@ -1,7 +1,7 @@
 import { join } from 'node:path';
 import { expect } from 'vitest';
 import { stateOf } from '../support/scenario.ts';
-import { AGENTS, test } from './support/agents.ts';
+import { AGENTS, reaches, test } from './support/agents.ts';
 
 test("opencode's other tools are guarded, and so is its subagent", async ({ box, model, install }) => {
   install('opencode', AGENTS.opencode.automatic);
@@ -42,4 +42,20 @@ test("opencode's task gets its prompt whole, and its commands the user's own var
 
   expect(model.turns[0].prompts).toContain(prompt);
   expect(box.read(box.in('job', 'seen.txt'))).toBe(`${box.env.OPENCODE_CONFIG_CONTENT}\n`);
+});
+
+test('opencode goes on in its own folder when an undo has put that elsewhere', async ({ box, model, install }) => {
+  install('opencode', AGENTS.opencode.automatic);
+  model.will({ write: 'mine.txt' });
+  await box.run('run', '--name', 'job', '--prompt', 'Remember the heron');
+  await box.run('discard', 'job', '--yes');
+  await box.idle('job');
+  await box.run('undo');
+  model.will({ run: 'touch here' });
+
+  await box.run('resume', 'job-2', '--prompt', 'Which bird?');
+  await reaches(box, 'job-2', 'idle');
+
+  expect(model.turns.at(-1).text).toContain('Remember the heron');
+  expect(['job', 'job-2'].map((name) => box.has(box.in(name, 'here')))).toEqual([false, true]);
 });

@@ -17,7 +17,7 @@ const ORDERED_CHARS = 16;
 
 /** What `session export` prints. */
 interface Exported {
-  info: { id: string };
+  info: { id: string; location: { directory: string } };
   messages: { id: string; type: string; time: { created: number } }[];
 }
 
@@ -58,9 +58,7 @@ async function read({ id, transcript, isCopy }: Conversation, context: Context):
 }
 
 /** Its own fork would stay in the folder of the original. No two messages in its database may have the same id. */
-async function copy(from: Conversation, id: string, context: Context): Promise<boolean> {
-  const original = await read(from, context);
-  if (!original) return false;
+async function copy(original: Exported, id: string, context: Context): Promise<void> {
   const renewed = (old: string): string => old.slice(0, ORDERED_CHARS) + randomUUID().replaceAll('-', '').slice(-14);
   const ids = new Map([[original.info.id, id], ...original.messages.map(({ id }) => [id, renewed(id)] as const)]);
   const file = join(context.folder, 'import.json');
@@ -71,7 +69,6 @@ async function copy(from: Conversation, id: string, context: Context): Promise<b
   const result = await ask(context, 'session', 'import', '--standalone', `--directory=${context.cwd}`, file);
   await rm(file);
   if (result.code !== 0) throw failure('copy its conversation', result);
-  return true;
 }
 
 function modelNamed(name: string): object {
@@ -93,10 +90,13 @@ export async function openConversation(
   beginning: Exclude<ConversationStart, { kind: 'asTyped' }>,
   choices: Choices = {},
 ): Promise<string> {
-  if (beginning.kind === 'resume') return ownId(beginning.from.id);
-  const id = ownId(beginning.id);
-  const isCopied = beginning.kind === 'fork' && (await copy(beginning.from, id, context));
-  if (!isCopied && (choices.model || choices.agent)) await create(id, choices, context);
+  const original = 'from' in beginning ? await read(beginning.from, context) : undefined;
+  // It works in the folder that a conversation has on record, so one whose worktree has moved is copied as a fork is.
+  const hasMoved = original && original.info.location.directory !== context.cwd;
+  const isResumed = beginning.kind === 'resume' && !hasMoved;
+  const id = ownId(isResumed ? beginning.from.id : 'id' in beginning ? beginning.id : randomUUID());
+  if (original && !isResumed) await copy(original, id, context);
+  if (!original && (choices.model || choices.agent)) await create(id, choices, context);
   return id;
 }
 
