@@ -7,9 +7,10 @@ import { answer, itemOf } from '../support/inbox.ts';
 import { collectAllGarbage, commitFile, reviewed, subjects } from '../support/landing.ts';
 import { Puppet } from '../support/puppet.ts';
 import type { Sandbox } from '../support/sandbox.ts';
-import { TOKEN, testOn } from './support/face.ts';
+import { testOn } from './support/face.ts';
 import { GITHUB } from './support/github.ts';
 import { PROJECT, type ScriptedForge, USER } from './support/scripted-forge.ts';
+import { TOKEN } from './support/serve.ts';
 
 const test = testOn(GITHUB);
 

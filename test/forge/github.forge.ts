@@ -4,9 +4,10 @@ import { describe, expect } from 'vitest';
 import { forgeFor } from '../../src/forge/choose.ts';
 import { placeOf } from '../support/sandbox.ts';
 import { need } from '../support/scenario.ts';
-import { TOKEN, testOn } from './support/face.ts';
+import { testOn } from './support/face.ts';
 import { GITHUB } from './support/github.ts';
 import { type ScriptedForge, USER } from './support/scripted-forge.ts';
+import { TOKEN } from './support/serve.ts';
 
 const test = testOn(GITHUB);
 

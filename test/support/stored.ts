@@ -31,7 +31,7 @@ function storedForm(path: string): Stored {
 }
 
 /** With no path of this machine in it. */
-export function record(box: Sandbox, host: Sandbox): string {
+export function record(box: Sandbox, host = box): string {
   const paths = [box.repo, join(box.home, '.local/state')].flatMap((folder) => [...filesUnder(folder)]);
   const files = Object.fromEntries(paths.map((path) => [relative(box.repo, path), storedForm(path)]));
   return `${JSON.stringify(files, null, 2)}\n`

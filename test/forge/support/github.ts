@@ -3,7 +3,6 @@ import { join } from 'node:path';
 import { once } from 'es-toolkit';
 import { buildClientSchema, GraphQLError, graphql } from 'graphql';
 import { CHECKOUT } from '../../support/sandbox.ts';
-import { type Face, type Reply, type Request, TOKEN } from './face.ts';
 import {
   isOpen,
   PROJECT,
@@ -15,6 +14,7 @@ import {
   type ScriptedThread,
   USER,
 } from './scripted-forge.ts';
+import { type Face, type Reply, type Request, TOKEN } from './serve.ts';
 
 /** GitHub's own, so that a wrong query fails here too. The package's entry point would also load all of it as text. */
 const schema = once(() => {

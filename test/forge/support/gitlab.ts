@@ -1,8 +1,8 @@
 import { chmodSync } from 'node:fs';
 import { join } from 'node:path';
-import { type Face, type Reply, type Request, TOKEN } from './face.ts';
 import { answerQuery, PROJECT_ID } from './gitlab-graph.ts';
 import { isOpen, PROJECT, type ScriptedForge, USER } from './scripted-forge.ts';
+import { type Face, type Reply, type Request, TOKEN } from './serve.ts';
 
 const NOT_FOUND: Reply = { status: 404, body: { message: '404 Not Found' } };
 
