@@ -124,10 +124,11 @@ export async function planLaunch(
   const isFallback = !wanted && agent === SHELL && !!request.prompt;
   const unusable = located.find((each) => each.state === 'in-shell' && (isFallback || each.agent === agent));
   if (!unusable) return launchOf(request, located, agent);
+  const base = resolveChoice(unusable).profile.sharesItsName ? `"base": "${unusable.profile?.base ?? agent}", ` : '';
   throw new SpinneyError(
     'missing-program',
     `"${unusable.command[0]}" is a function or an alias that only your shell can run.`,
-    `Name the program that it starts in your settings: "agents": { "${unusable.agent}": { "command": ["~/path/to/it"] } }`,
+    `Name the program that it starts in your settings: "agents": { "${unusable.agent}": { ${base}"command": ["~/path/to/it"] } }`,
   );
 }
 

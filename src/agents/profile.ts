@@ -198,6 +198,8 @@ export interface Profile {
   rules?: StateRule[];
   /** While its screen shows work or a dialog, that counts for more than a hook, which may be about a part of the work. */
   isScreenFirst?: boolean;
+  /** The part of its title that says what it is working on, if not all of that does. */
+  doingIn?(title: string): string;
   /** What ends a turn, where one Esc does not. */
   interruptKey?: string;
   /** The key that empties its input box. It may end the agent if the box is empty already. */

@@ -44,16 +44,16 @@ const BY_EVENT: Record<string, StateReading> = {
   PermissionRequest: { state: 'needs-input' },
   Stop: { state: 'idle' },
   AfterAgent: { state: 'idle' },
-  StopFailure: { state: 'idle', detail: TURN_FAILED },
   Interrupt: INTERRUPTED,
 };
 
 const OF_A_TOOL = /^(PostToolUse|PermissionRequest)/;
 
-function readHook({ event, kind, hasLiveChildren }: HookReport): StateReading | undefined {
+function readHook({ event, kind, hasLiveChildren, message }: HookReport): StateReading | undefined {
   if (event === 'Notification') return kind === 'ToolPermission' ? { state: 'needs-input' } : undefined;
   if (event === 'SessionStart') return kind === 'compact' ? undefined : { state: 'idle' };
   if (event === 'Stop' && hasLiveChildren) return { state: 'working' };
+  if (event === 'StopFailure') return { state: 'idle', detail: message?.slice(0, MAX_DETAIL_CHARS) || TURN_FAILED };
   return Object.hasOwn(BY_EVENT, event) ? BY_EVENT[event] : undefined;
 }
 

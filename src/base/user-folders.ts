@@ -29,3 +29,8 @@ export function expandPath(path: string, env: NodeJS.ProcessEnv): string | undef
   });
   return isWhole ? expanded : undefined;
 }
+
+/** Where Copilot CLI records a conversation. */
+export function copilotTranscript(id: string, env: NodeJS.ProcessEnv): string {
+  return join(env.COPILOT_HOME || join(homeOf(env), '.copilot'), 'session-state', id, 'events.jsonl');
+}

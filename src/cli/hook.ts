@@ -9,7 +9,7 @@ import { fromCopilot, isFromCopilot } from '../guard/copilot-payload.ts';
 import { afterTool } from '../guard/tool-hooks.ts';
 import { readPanesAddress } from '../protocol/connection/panes-address.ts';
 import type { HookReport } from '../protocol/methods/agents.ts';
-import { withLastMessage } from './copilot-message.ts';
+import { withTranscript } from './copilot-transcript.ts';
 import { type Payload, reportFrom } from './hook-report.ts';
 
 const AFTER_TOOL = ['PostToolUse', 'AfterTool'];
@@ -87,7 +87,7 @@ export async function runHook(): Promise<void> {
   try {
     const payload = (await json(process.stdin)) as Payload;
     process.stdout.write(
-      await answer(isFromCopilot(process.env) ? await withLastMessage(fromCopilot(payload)) : payload),
+      await answer(isFromCopilot(process.env) ? await withTranscript(fromCopilot(payload), process.env) : payload),
     );
   } catch (error) {
     const { message, hint } = reportOf(error);

@@ -1,4 +1,5 @@
 // Copilot CLI names its events and tools as Claude Code does, but fills them in its own way.
+import { unlessFailing } from '../base/errors.ts';
 import { type Fields, fieldsOf, textsIn } from './tool-call.ts';
 
 /** It sets this for a plugin's hooks, and not for the commands that its model runs. */
@@ -25,6 +26,12 @@ function usualRequest({ toolName, toolInput }: Fields): Fields {
   return { hook_event_name: 'PermissionCheck', ...call };
 }
 
+/** A model server's error comes as the JSON that it sent. */
+function wordsOf(error: unknown): unknown {
+  const { message } = fieldsOf(error);
+  return fieldsOf(unlessFailing(() => JSON.parse(`${message}`))).message ?? message;
+}
+
 /** A payload of Copilot CLI's, as the other agents would have written it. */
 export function fromCopilot(given: unknown): Fields {
   const payload = fieldsOf(given);
@@ -34,6 +41,7 @@ export function fromCopilot(given: unknown): Fields {
   if (event === undefined && payload.agentName) return renamed('SubagentStart');
   // A subagent's prompt and stop are no turn of the session's.
   if (subagent && tool === undefined) return renamed('SubagentEvent');
-  if (event === 'ErrorOccurred' && payload.error_context === 'model_call') return renamed('StopFailure');
+  if (event === 'ErrorOccurred' && payload.error_context === 'model_call')
+    return { ...renamed('StopFailure'), last_assistant_message: wordsOf(payload.error) };
   return { ...payload, ...usualCall(tool, payload.tool_input) };
 }

@@ -46,6 +46,19 @@ test("copilot's subagent is told and guarded too, and keeps its quiet parent wor
   expect(box.has('stray.txt')).toBe(false);
 });
 
+test('copilot is idle, and takes a prompt, while a server of its runs on', async ({ box, model, install }) => {
+  install('copilot', AGENTS.copilot.automatic);
+  model.will({ tool: 'bash', input: { command: 'sleep 600', description: 'Serve', mode: 'async' } });
+  await box.run('new', 'fix', '--prompt', 'Start the server');
+  await shows(box, 'fix', 'Waiting for background shells');
+  await reaches(box, 'fix', 'idle');
+
+  model.will({ fail: 'Nope' });
+  await box.run('send', 'fix', 'Go on');
+
+  await itemOf(box, 'fix', { kind: 'failed', summary: 'Nope' });
+});
+
 test('copilot is told by a hook if it may not read instructions', async ({ box, model, install }) => {
   install('copilot', ['--no-custom-instructions']);
 

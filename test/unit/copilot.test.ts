@@ -34,6 +34,7 @@ test.for([
   ['idle', above(' ctrl+c again to exit')],
   ['idle', above(AT_REST, `${RULE}\n ● Working esc esc interrupt`)],
   ['idle', above(AT_REST, ' ● It prints: enter to select · esc to cancel')],
+  ['idle', above(' ● Waiting for background shells · 141 B esc esc interrupt')],
   ['working', above(' ◎ Working · 61 B esc esc interrupt')],
   ['working', above(' ● Waiting for background agents esc esc stop agents')],
   ['needs-input', `│ ↑/↓ to navigate · enter to select · esc to │\n│ cancel │\n╰${RULE}╯`],

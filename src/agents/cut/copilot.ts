@@ -1,10 +1,9 @@
 // Copilot CLI continues only the conversations in its own folder, so it is asked to make the copies there itself.
 
 import { spawn } from 'node:child_process';
-import { join } from 'node:path';
 import { SpinneyError } from '../../base/errors.ts';
 import { parseOrNothing } from '../../base/state-file.ts';
-import { homeOf } from '../../base/user-folders.ts';
+import { copilotTranscript } from '../../base/user-folders.ts';
 import { signal } from '../../os/processes/process.ts';
 import { entriesOf } from '../own-files.ts';
 import type { AgentPlace, Conversation, CutContext, RecordedTurn, Transcripts } from '../profile.ts';
@@ -16,10 +15,6 @@ type Launcher = AgentPlace & Pick<CutContext, 'launcher'>;
 interface Reply {
   result?: { sessionId?: string };
   error?: { message?: string };
-}
-
-export function transcriptOf(id: string, { env }: AgentPlace): string {
-  return join(env.COPILOT_HOME || join(homeOf(env), '.copilot'), 'session-state', id, 'events.jsonl');
 }
 
 /** Puts one question to the server that its SDK uses, which answers and exits in about half a second. */
@@ -48,7 +43,7 @@ function ask({ launcher, cwd, env }: Launcher, method: string, params: object): 
 /** `toEventId` is the first event that the copy leaves out. */
 export async function forkConversation(from: Conversation, place: Launcher, toEventId?: string): Promise<Conversation> {
   const { result, error } = (await ask(place, 'sessions.fork', { sessionId: from.id, toEventId })) ?? {};
-  if (result?.sessionId) return { id: result.sessionId, transcript: transcriptOf(result.sessionId, place) };
+  if (result?.sessionId) return { id: result.sessionId, transcript: copilotTranscript(result.sessionId, place.env) };
   throw new SpinneyError(
     'no-agent',
     `Copilot CLI did not copy the conversation: ${error?.message ?? 'it gave no answer'}.`,

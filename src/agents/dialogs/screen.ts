@@ -187,8 +187,8 @@ export function unwrapped(text: string): string {
 /** An input box begins with one of these, within so many lines of the screen's end. */
 const INPUT_BOX = /^([─▄]{8,}|╭─+╮)$|^› /;
 const INPUT_BOX_LINES = 10;
-/** Blank rows, and a status that is set to the right. */
-const ABOVE_THE_BOX = /^( {12}.*)?$/;
+/** Blank rows, a status that is set to the right, and Copilot CLI's folder and branch. */
+const ABOVE_THE_BOX = /^( {12}.*| \S.* \[⎇ .*)?$/;
 /** How agents begin a message, or an error. */
 const BULLET = /^([●⏺•✦■∷✕]| [●✗]) +/;
 

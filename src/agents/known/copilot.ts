@@ -4,9 +4,10 @@ import { shadowing } from '../../base/environment.ts';
 import { exists } from '../../base/files.ts';
 import { KNOWN_AGENTS } from '../../base/known-agents.ts';
 import { writeInFolder } from '../../base/state-file.ts';
+import { copilotTranscript } from '../../base/user-folders.ts';
 import type { Refusal } from '../../protocol/methods/tasks.ts';
 import { asText, listOption, notAsCommand, takeOption } from '../arguments.ts';
-import { copilotTranscripts, forkConversation, transcriptOf } from '../cut/copilot.ts';
+import { copilotTranscripts, forkConversation } from '../cut/copilot.ts';
 import { type HookDialect, type HookTable, hookTable, MCP_SERVER, reporting, USUAL_DIALECT } from '../hooks.ts';
 import { modelOption } from '../modes.ts';
 import { entriesOf, readJsonc, refusal } from '../own-files.ts';
@@ -93,7 +94,8 @@ async function* refusals(transcript: string): AsyncGenerator<Refusal> {
 /** The footer is all that lies under the input box's lower border. The same words above it are conversation. */
 const IN_FOOTER = '(?![\\s\\S]*^─{8,}$)';
 const INPUT_BOX = '^─{8,}\\n[❯!][\\s\\S]*^─{8,}\\n';
-const SPINNER = '[○◎◉●∙]';
+/** A server that it has left running in the background is not work under way. */
+const BUSY = ' [○◎◉●∙] (?!Waiting for background shells)';
 
 export const copilot: Profile = {
   promptArgs: (prompt) => [`--interactive=${asText(prompt)}`],
@@ -141,16 +143,17 @@ export const copilot: Profile = {
   ownsConversation: /^(-r|--resume|--continue|--session-id|--connect)(=|$)/,
   onHost: { startArgs: ['--session-id={id}'], resumeArgs: ['--session-id={id}'] },
   async find(id, place) {
-    const transcript = transcriptOf(id, place);
+    const transcript = copilotTranscript(id, place.env);
     return (await exists(transcript)) ? { id, transcript } : undefined;
   },
   transcripts: copilotTranscripts,
   rules: [
-    { state: 'working', screen: `^─{8,}\\n ${SPINNER} ${IN_FOOTER}[\\s\\S]*\\b(esc|cancelling)\\b` },
+    { state: 'working', screen: `^─{8,}\\n${BUSY}${IN_FOOTER}[\\s\\S]*\\b(esc|cancelling)\\b` },
     { state: 'needs-input', screen: `\\b(enter|esc) (to )?(select|accept|cancel|close)\\b(.*\\n){0,3}.*(?![\\s\\S])` },
-    { state: 'idle', screen: `${INPUT_BOX}(?! ${SPINNER} )${IN_FOOTER}` },
+    { state: 'idle', screen: `${INPUT_BOX}(?!${BUSY})${IN_FOOTER}` },
   ],
   isScreenFirst: true,
+  doingIn: (title) => title.replace(/( - )?GitHub Copilot$/, ''),
   clearKey: '\x03',
   // Esc twice, in a form that cannot be taken for Alt+Esc.
   interruptKey: '\x1b[27u\x1b[27u',

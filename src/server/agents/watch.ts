@@ -264,8 +264,9 @@ export class AgentWatch implements Recipient {
       session.watchOutput(this.revision);
     const { doing } = this;
     // A transcript tells it better, and so that a command's secrets can be left out.
-    const isOwnWords = reading?.state === 'working' && !this.launched.profile.metering;
-    this.doing = isOwnWords ? describeWords(reading?.doing ?? this.title) : '';
+    const { metering, doingIn = (title) => title } = this.launched.profile;
+    const isOwnWords = reading?.state === 'working' && !metering;
+    this.doing = isOwnWords ? describeWords(reading?.doing ?? doingIn(this.title)) : '';
     if (hasChanged || wasInTurn !== turns.isInTurn || doing !== this.doing) session.emit('state');
   }
 

@@ -1,7 +1,8 @@
-// Copilot CLI does not tell its hook what it said last, so that is read from its transcript.
+// Copilot CLI does not tell every hook where its transcript is, nor any what it said last.
 import { open } from 'node:fs/promises';
 import { setTimeout as delay } from 'node:timers/promises';
 import { parseOrNothing } from '../base/state-file.ts';
+import { copilotTranscript } from '../base/user-folders.ts';
 import type { Payload } from './hook-report.ts';
 
 /** It writes its transcript about every tenth of a second. */
@@ -28,17 +29,23 @@ async function lastEntries(path: string): Promise<Entry[]> {
   }
 }
 
-/** Adds the message to a Stop. The transcript has caught up once it records this very hook. */
-export async function withLastMessage(payload: Payload): Promise<Payload> {
-  const { hook_event_name: event, transcript_path: path, timestamp } = payload;
-  if (event !== 'Stop' || typeof path !== 'string') return payload;
+/** The transcript has caught up with a turn's end once it records this very hook. */
+async function lastMessageIn(path: string, { timestamp }: Payload): Promise<string | undefined> {
   const isThisHook = ({ data }: Entry): boolean =>
     data?.hookType === 'agentStop' && data.input?.timestamp === Date.parse(`${timestamp}`);
   for (const deadline = Date.now() + PATIENCE_MS; Date.now() < deadline; await delay(RETRY_MS)) {
     const entries = await lastEntries(path).catch(() => []);
     if (!entries.some(isThisHook)) continue;
     const last = entries.findLast(({ type }) => type === 'assistant.message' || type === 'user.message');
-    return last?.type === 'assistant.message' ? { ...payload, last_assistant_message: last.data?.content } : payload;
+    return last?.type === 'assistant.message' ? last.data?.content : undefined;
   }
-  return payload;
+  return undefined;
+}
+
+export async function withTranscript(payload: Payload, env: NodeJS.ProcessEnv): Promise<Payload> {
+  const { hook_event_name: event, session_id: id } = payload;
+  if (typeof id !== 'string') return payload;
+  const path = `${payload.transcript_path ?? copilotTranscript(id, env)}`;
+  const ending = event === 'Stop' && { last_assistant_message: await lastMessageIn(path, payload) };
+  return { ...payload, transcript_path: path, ...ending };
 }
