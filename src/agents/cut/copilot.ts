@@ -17,6 +17,11 @@ interface Reply {
   error?: { message?: string };
 }
 
+function replyIn(output: string): Reply | undefined {
+  const messages = output.split(/Content-Length: \d+\r\n\r\n/).map((text) => parseOrNothing<Reply>(text));
+  return messages.find((message) => message?.result ?? message?.error);
+}
+
 /** Puts one question to the server that its SDK uses, which answers and exits in about half a second. */
 function ask({ launcher, cwd, env }: Launcher, method: string, params: object): Promise<Reply | undefined> {
   const [program = '', ...args] = [...launcher, '--headless', '--stdio'];
@@ -28,15 +33,16 @@ function ask({ launcher, cwd, env }: Launcher, method: string, params: object): 
     const finish = (): void => {
       clearTimeout(timer);
       if (server.pid && server.exitCode === null) signal(-server.pid, 'SIGKILL');
-      const messages = output.split(/Content-Length: \d+\r\n\r\n/).map((text) => parseOrNothing<Reply>(text));
-      resolve(messages.find((message) => message?.result ?? message?.error));
+      resolve(replyIn(output));
     };
     const timer = setTimeout(finish, PATIENCE_MS);
     server.stdout.setEncoding('utf8').on('data', (text: string) => {
       output += text;
+      // It shuts down at the end of its input, and would refuse a question that it had not yet begun on.
+      if (replyIn(output)) server.stdin.end();
     });
     server.on('error', finish).on('close', finish);
-    server.stdin.on('error', () => {}).end(`Content-Length: ${Buffer.byteLength(request)}\r\n\r\n${request}`);
+    server.stdin.on('error', () => {}).write(`Content-Length: ${Buffer.byteLength(request)}\r\n\r\n${request}`);
   });
 }
 
