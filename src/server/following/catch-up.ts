@@ -40,9 +40,8 @@ async function fetchHead(
   repository: Repository,
   worktree: Worktree,
   { head }: Standing,
-): Promise<boolean> {
-  if (await repository.git.commitOf(head.commit)) return true;
-  return fetchRef(services, repository, worktree, head.ref);
+): Promise<void> {
+  if (!(await repository.git.commitOf(head.commit))) await fetchRef(services, repository, worktree, head.ref);
 }
 
 /** Until a fetch has worked, the merge is only noted. Returns whether it has been recorded. */
@@ -87,7 +86,7 @@ export async function catchUp(
   subjects: Subject[],
 ): Promise<boolean> {
   let hasLanded = false;
-  // A stack is merged from its top, or else each part into the target.
+  // The top of a stack first, since it may have been merged into the branch below before that was merged.
   for (const subject of sortBy(subjects, [({ worktree }) => -depthOf(repository, worktree)])) {
     const { worktree, trail } = subject;
     const { standing, isSettled } = trail;

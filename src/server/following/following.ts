@@ -136,7 +136,7 @@ export class Following extends EventEmitter<FollowingEvents> {
     this.on('trouble', tell);
     caller.signal.addEventListener('abort', () => this.off('trouble', tell));
     this.adopt(caller);
-    this.timers.after('attach', 0, () => void this.poll());
+    this.timers.after('attach', 0, () => void this.poll(caller, this.isToBeTold(caller)));
   }
 
   /** For what has just been pushed or opened. The caller's environment has proved fit for that. */
@@ -147,7 +147,10 @@ export class Following extends EventEmitter<FollowingEvents> {
 
   /** For a command that shows what is known. It waits only a moment, and never fails. */
   async freshen(caller: Caller): Promise<void> {
-    await Promise.race([this.poll(caller), this.overdue ?? pause(PATIENCE_MS)]);
+    // A script may have less of an environment than an attached UI.
+    const asker = this.listenerCount('trouble') > 0 ? undefined : caller;
+    // Trouble that was met in another's environment is confirmed before it is told.
+    await Promise.race([this.poll(asker, this.isToBeTold(caller)), this.overdue ?? pause(PATIENCE_MS)]);
     this.tellOfTrouble(caller);
   }
 
@@ -180,9 +183,14 @@ export class Following extends EventEmitter<FollowingEvents> {
     return there.find(takesFeedback) ?? there.find(({ record }) => !record.beside) ?? there[0];
   }
 
+  private isToBeTold(caller: Caller): boolean {
+    const isUser = !callingAgent(caller) && !caller.env.SPINNEY_MCP;
+    return isUser && !!this.trouble && this.trouble.code !== this.data.told;
+  }
+
   private tellOfTrouble(caller: Caller): void {
     const { trouble } = this;
-    if (!trouble || trouble.code === this.data.told || callingAgent(caller) || caller.env.SPINNEY_MCP) return;
+    if (!trouble || !this.isToBeTold(caller)) return;
     this.data.told = trouble.code;
     caller.notify({ level: 'warning', text: `Pull requests cannot be followed. ${trouble.message} ${trouble.hint}` });
     void this.save();
@@ -266,7 +274,8 @@ export class Following extends EventEmitter<FollowingEvents> {
     const hasNoForge = failures.length > 0 && failures.every((error) => this.hasNoForge(error));
     if (limit) data.pace = schedule.afterLimit(pace, Date.now(), limit.retryAt);
     else if (hasNoForge) data.pace = schedule.afterFindingNoForge(Date.now());
-    if (asked.length > 0 && failures.length === 0) [this.trouble, data.told] = [undefined, null];
+    this.trouble = undefined;
+    if (asked.length > 0 && failures.length === 0) data.told = null;
 
     const news: [Worktree, ForgeNeed][] = [];
     for (const [{ worktree, trail: known }, standing] of standings) {
