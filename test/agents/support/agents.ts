@@ -114,7 +114,7 @@ export const AGENTS: Record<string, RealAgent> = {
       const settings = {
         model: 'anthropic/claude-sonnet-4-5',
         providers: { anthropic: { settings: { baseURL: `${url}/v1` } } },
-        // By itself it asks about nothing in its own folder.
+        // By itself it asks about neither.
         permissions: ['shell', 'edit'].map((action) => ({ action, resource: '*', effect: 'ask' })),
         ...(config as object),
       };
