@@ -22,11 +22,13 @@ import {
 } from './plain-sessions.ts';
 
 /** Only these put Spinney on a host. To look at one never does, since it may be meant for plain sessions alone. */
-const INSTALLING: Method[] = [...TASKS, 'new', 'trust', 'init', 'doctor'];
+const INSTALLING: Method[] = [...TASKS, 'new', 'adopt', 'trust', 'init', 'doctor'];
 /** These start no server, and the relay leaves its build to them. */
 const ABOUT_SERVERS: Method[] = ['server', 'restart'];
-/** An agent is kept from these even outside a pane. */
-const ANSWERING: Method[] = ['send', 'answer', 'dismiss', 'inboxItem', ...OF_PULL_REQUESTS];
+/** These do less for an agent, and a host's server must be told that it is one. */
+const LESS_FOR_AGENTS: Method[] = ['send', 'inboxItem', 'discard', 'merge', 'mergeAll', 'mergeWhenReady'];
+/** For these it matters even outside a pane whether the caller is an agent. */
+const ALWAYS_CHECKED: Method[] = [...LESS_FOR_AGENTS, 'answer', 'dismiss', ...OF_PULL_REQUESTS];
 
 /** What a host without Spinney would say. */
 const EMPTY_RESULTS: { [M in Method]?: Results[M] } = {
@@ -188,7 +190,7 @@ export class Hosts extends EventEmitter<HostsEvents> {
     const call = new HostCall(
       connection,
       method,
-      isAgent && ['send', 'discard', 'inboxItem'].includes(method) ? { ...params, isFromAgent: true } : params,
+      isAgent && LESS_FOR_AGENTS.includes(method) ? { ...params, isFromAgent: true } : params,
     );
     if (FOLLOW_UPS.includes(method) && connection.hasCalls) return call.run();
     let client: Client;
@@ -220,7 +222,7 @@ export class Hosts extends EventEmitter<HostsEvents> {
 
   /** Returns whether the caller is an agent, which only this machine's server knows. */
   private async checkPermissions(host: string, method: Method, params: Record<string, unknown>): Promise<boolean> {
-    if (!this.isInPane && !ANSWERING.includes(method)) return false;
+    if (!this.isInPane && !ALWAYS_CHECKED.includes(method)) return false;
     const flags = pickBy(params, (value) => value === true);
     return !!(await this.local.call('mayCallHost', { host, method, params: flags }))?.isAgent;
   }

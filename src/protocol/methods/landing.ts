@@ -170,6 +170,8 @@ export const mergeOptions = z.strictObject({
   each: flag,
   withLarge: flag,
   withBase: flag,
+  /** As for `send`. */
+  isFromAgent: flag,
 });
 export type MergeOptions = z.infer<typeof mergeOptions>;
 

@@ -64,7 +64,7 @@ export async function cleanUp(services: MergeServices, job: MergeJob, merged: Me
   ];
   const { name, order, landing, files = [], submodules } = merged;
   const { worktree, work, target } = order;
-  const isNotAgents = worktree.adopted && (await isAnyAgent(job.caller));
+  const isNotAgents = worktree.adopted && (job.options.isFromAgent || (await isAnyAgent(job.caller)));
   const reason = merged.reasonToKeep ?? (isNotAgents ? ONLY_BY_USER : undefined);
   const unmerged = await findUnmerged(quick, worktree, work);
   const outcome: RemovalOutcome = reason

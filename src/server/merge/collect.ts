@@ -7,7 +7,7 @@ import type { Parent } from '../../worktree/children/parent.ts';
 import { parentAmong } from '../../worktree/children/parent.ts';
 import { advanceHead } from '../../worktree/merge/advance-head.ts';
 import { TARGETS } from '../../worktree/merge/move-target.ts';
-import type { RemovalOutcome } from '../../worktree/remove/remove.ts';
+import { ONLY_BY_USER, type RemovalOutcome } from '../../worktree/remove/remove.ts';
 import type { Repository } from '../../worktree/repository.ts';
 import { namingResolved } from '../../worktree/resolve/resolve.ts';
 import type { Worktree } from '../../worktree/store/records.ts';
@@ -69,6 +69,7 @@ async function reasonToKeep(
   child: Worktree,
   { work, files, conflicts }: Collected,
 ): Promise<string | undefined> {
+  if (child.adopted) return ONLY_BY_USER;
   if (work.leftOut.length > 0) return HOLDS_LARGE;
   if (conflicts.length > 0) return 'its version may help with the conflicts';
   const states = sessions.inWorktree(child.id).flatMap((each) => (sessions.ownerOf(each) ? [] : each.state));

@@ -210,7 +210,7 @@ export async function requireMayRemove(caller: Caller, worktree: Worktree, isFro
 
 /** These change something too, but can be done twice. */
 const STEERING: Method[] = ['input', 'mouse', 'cancelQueue', 'cancelCheck', 'withdrawMerge', 'stopMessage', 'restart'];
-const CREATING: Method[] = ['new', 'run', 'swarm', 'race'];
+const CREATING: Method[] = ['new', 'adopt', 'run', 'swarm', 'race'];
 
 function needsOnHost(method: Method, params: Record<string, unknown>): Permission[] {
   if (params.dryRun || params.check) return [];
