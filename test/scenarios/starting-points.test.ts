@@ -144,7 +144,9 @@ describe('--with-changes', () => {
     expect([box.read(box.in('copy', '.env')), (await box.session('copy')).target]).toEqual(['SECRET=1\n', 'main']);
   });
 
-  test('merges back over the changes that it was copied from, which an undo brings back', async ({ box }) => {
+  test('merges back over the changes that it was copied from, which an undo brings back even after a gc', async ({
+    box,
+  }) => {
     box.settings({ checkCommand: 'true' });
     makeChanges(box);
     await box.idle('copy', '--with-changes');
@@ -153,6 +155,7 @@ describe('--with-changes', () => {
     box.write(box.in('copy', 'app.txt'), 'finished\n');
     await box.run('merge', 'copy');
     expect([box.read('app.txt'), box.git('status', '--porcelain')]).toEqual(['finished\n', '?? later.txt']);
+    box.git('gc', '--quiet', '--prune=now');
     await box.run('undo');
     expect(stateOf(box)).toEqual(before);
   });

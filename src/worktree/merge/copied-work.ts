@@ -5,6 +5,7 @@ import { difference, uniq } from 'es-toolkit';
 import type { Project } from '../../base/project.ts';
 import type { Git } from '../../git/git.ts';
 import { NO_SIDE_EFFECTS, setEntries, unstage, withIndexOf, writeTree } from '../../git/index-file.ts';
+import { ObjectStore } from '../../git/object-store.ts';
 import { type Changes, readChanges } from '../../git/snapshot/changes.ts';
 import { leaveOut } from '../../git/snapshot/left-out.ts';
 import { uncommittedDifferences, uncommittedPaths } from '../../git/snapshot/snapshot.ts';
@@ -47,6 +48,15 @@ export async function pathsIn(git: Git, { head, index, files }: Uncommitted): Pr
 
 async function survives(git: Git, { index, files }: Uncommitted): Promise<boolean> {
   return git.succeeds(['rev-list', '--quiet', '--objects', index, files, '--']);
+}
+
+/** Once it has made way, no file and no ref holds it, and `git gc` would delete it before an undo. */
+export async function keepForUndo(project: Project, git: Git, key: string, work: Uncommitted): Promise<void> {
+  await new ObjectStore(project, git).keep(key, [work.index, work.files], [`${work.head}^{tree}`]);
+}
+
+export async function fetchForUndo(project: Project, git: Git, key: string, work: Uncommitted): Promise<void> {
+  if (!(await survives(git, work))) await new ObjectStore(project, git).bringBack(key);
 }
 
 /** The uncommitted work in a checkout that a move to `commit` would overwrite, and that one of the `copies` holds. */

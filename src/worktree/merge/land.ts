@@ -1,5 +1,6 @@
 import { SpinneyError } from '../../base/errors.ts';
 import { plural } from '../../base/text.ts';
+import { ObjectStore } from '../../git/object-store.ts';
 import { type Carried, carryCommits } from '../../git/submodules.ts';
 import { changesToFollow, dependentsOf } from '../children/retarget.ts';
 import type { Repository } from '../repository.ts';
@@ -7,6 +8,7 @@ import { updateWorktree } from '../store/admin-folder.ts';
 import type { Landing, Worktree } from '../store/records.ts';
 import { entryFor } from '../store/worktree-store.ts';
 import type { BuildOptions, BuiltMerge } from './build-landing.ts';
+import { keepForUndo } from './copied-work.ts';
 import { checkoutOf, findReplaced, type Move, type Moved, moveTarget } from './move-target.ts';
 import { describeLanded, holdersOf, landedFiles } from './past-merges.ts';
 
@@ -32,7 +34,7 @@ export async function land(
   repository: Repository,
   stack: Arrival[],
 ): Promise<(Moved & { landed: Landed[] }) | undefined> {
-  const { store } = repository;
+  const { project, git, store } = repository;
   const [target, top] = [stack[0]?.order.target, stack.at(-1)?.built.after];
   if (!target || !top) return { landed: [] };
   // History and undo go by the time, so no two have the same.
@@ -60,9 +62,11 @@ export async function land(
   };
   let moved: Moved | undefined;
   try {
+    if (replaced) for (const { id } of landings) await keepForUndo(project, git, id, replaced);
     moved = await moveTarget(repository, move);
   } finally {
     if (!moved) await store.rewrite(landings, []);
+    if (!moved && replaced) for (const { id } of landings) await new ObjectStore(project, git).drop(id);
   }
   if (!moved) return undefined;
   // The work has landed, so a full disk must not fail the merge now. The next server would settle these entries.

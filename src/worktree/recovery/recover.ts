@@ -43,11 +43,14 @@ async function hasTargetMoved({ git }: Repository, { target, after, underWay }: 
 
 /** Settles a merge, or the undo of one, that was cut off. It has happened if the target has moved, and else not at all. */
 async function settleLanding(repository: Repository, landing: Landing): Promise<void> {
-  const { store } = repository;
+  const { project, git, store } = repository;
   const step = landing.underWay?.step;
   if (!step) return;
   const moved = await hasTargetMoved(repository, landing);
-  if (step === 'merge' && !moved) return store.apply({ forget: landing });
+  if (step === 'merge' && !moved) {
+    await new ObjectStore(project, git).drop(landing.id);
+    return store.apply({ forget: landing });
+  }
   try {
     if (step !== 'merge' && moved) await finishUndo(repository, landing, step);
   } finally {

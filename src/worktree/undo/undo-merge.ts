@@ -9,6 +9,7 @@ import type { Target } from '../../git/target.ts';
 import { plainPaths, treeOf } from '../../git/trees.ts';
 import type { Resolved } from '../../protocol/methods/landing.ts';
 import { dependentsOf, restoreTargets } from '../children/retarget.ts';
+import { fetchForUndo } from '../merge/copied-work.ts';
 import { type Move, type Moved, moveTarget } from '../merge/move-target.ts';
 import { baseCommitsOf, holdersOf, isInTarget, landedCommits, withoutWork } from '../merge/past-merges.ts';
 import { readTarget } from '../merge/preconditions.ts';
@@ -80,7 +81,8 @@ async function beginUndo(
   underWay: Landing['underWay'],
   move?: Omit<Move, 'verb'>,
 ): Promise<Moved | undefined> {
-  const { store } = repository;
+  const { project, git, store } = repository;
+  if (landing.replaced) await fetchForUndo(project, git, landing.id, landing.replaced);
   await store.apply({ record: { ...landing, underWay } });
   let moved: Moved | undefined;
   try {
