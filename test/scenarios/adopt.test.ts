@@ -89,6 +89,14 @@ describe('adopt', () => {
     ]);
   });
 
+  test('one that the user has moved is released where it is now', async ({ box }) => {
+    const [path, moved] = [theirs(box), join(box.folder, 'moved')];
+    await adopt(box, path);
+    box.git('worktree', 'move', '--force', '--force', path, moved);
+    expect((await box.attempt(['merge', 'login'])).stderr).toContain('spinney release login');
+    expect(await box.json('release', 'login')).toMatchObject({ path: moved });
+  });
+
   test('one whose record a kill has cost comes back as adopted', async ({ box }) => {
     const path = theirs(box);
     await adopt(box, path);
@@ -98,10 +106,12 @@ describe('adopt', () => {
     expect(await box.session('login')).toMatchObject({ path, adopted: true, keepsBranch: true });
   });
 
-  test('a program that cannot start leaves it unadopted and whole', async ({ box }) => {
-    const path = theirs(box);
+  test('a program that cannot start leaves it unadopted and as it was', async ({ box }) => {
+    const path = theirs(box, 'login', '--detach');
+    const stateOf = () => [statusOf(box, path), box.git('worktree', 'list', '--porcelain'), box.git('branch')];
+    const before = stateOf();
     await expect(adopt(box, path, './missing')).rejects.toThrow('missing');
-    expect([await box.sessions(), box.has(join(path, 'app.txt'))]).toEqual([[], true]);
+    expect([await box.sessions(), stateOf()]).toEqual([[], before]);
     expect(await adopt(box, path)).toMatchObject({ name: 'login' });
   });
 

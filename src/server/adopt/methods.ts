@@ -3,10 +3,11 @@ import { flatMapAsync } from 'es-toolkit';
 import { SpinneyError } from '../../base/errors.ts';
 import { usersProgramsIn } from '../../os/processes/ownership.ts';
 import { describeSpared, listPrograms } from '../../os/processes/users-programs.ts';
-import { adoptWorktree, releaseWorktree } from '../../worktree/adopt/adopt.ts';
+import { adoptWorktree, releaseWorktree, takeAdoptionBack } from '../../worktree/adopt/adopt.ts';
 import { type Candidate, examine } from '../../worktree/adopt/examine.ts';
 import { findAdoptable } from '../../worktree/adopt/find.ts';
 import { nameForFolder, numbered } from '../../worktree/create/names.ts';
+import { folderOf as folderOfWorktree } from '../../worktree/store/admin-folder.ts';
 import type { Worktree } from '../../worktree/store/records.ts';
 import { agentOf, conversationLeftIn } from '../agents/conversation.ts';
 import { requireNoEditor } from '../beside/editors.ts';
@@ -60,7 +61,7 @@ export const adopt: Handler<'adopt'> = async (services, request, { path, ...para
       const announcement = await remarksOn(candidate, worktree, !!forkOf);
       return await launcher.startDraft(held, session, { size: params.size, announcement });
     } catch (error) {
-      await releaseWorktree(repository, worktree);
+      await takeAdoptionBack(repository, worktree);
       throw error;
     }
   });
@@ -83,10 +84,11 @@ export const release: Handler<'release'> = ({ sessions, lifecycle, checkpointer,
       await checkpointer.settled([worktree.id]);
       return left;
     });
+    const path = (await folderOfWorktree(repository.project, worktree)) ?? worktree.path;
     const outcome = await releaseWorktree(repository, worktree);
     for (const session of going) await sessions.close(session);
     await noteIrreversible(repository, `release ${name}`);
     log.info(`released ${name}`);
     const note = [outcome.removed && outcome.note, describeSpared(spared)].filter(Boolean).join(' ') || null;
-    return { name, path: worktree.path, note };
+    return { name, path, note };
   });

@@ -10,7 +10,7 @@ import { counterpartOf } from '../create/existing-branch.ts';
 import { basesOf } from '../create/start-point.ts';
 import { disown, type RemovalOutcome } from '../remove/remove.ts';
 import type { Repository } from '../repository.ts';
-import { adminDir, writeMarker } from '../store/admin-folder.ts';
+import { adminDir, folderOf, writeMarker } from '../store/admin-folder.ts';
 import { type Worktree, worktreeRecord } from '../store/records.ts';
 import { branchBeside } from '../undo/place.ts';
 import type { Candidate } from './examine.ts';
@@ -59,9 +59,21 @@ export async function adoptWorktree(
 
 /** Forgets an adopted worktree. The links to the settings that we gave its agent are all that leaves its folder. */
 export async function releaseWorktree(repository: Repository, worktree: Worktree): Promise<RemovalOutcome> {
-  for (const link of worktree.links.map((path) => join(worktree.path, path))) {
+  const folder = (await folderOf(repository.project, worktree)) ?? worktree.path;
+  for (const link of worktree.links.map((path) => join(folder, path))) {
     const end = await readlink(link).catch(() => undefined);
     if (end && isWithin(end, adminDir(repository.project, worktree))) await rm(link);
   }
   return disown(repository, worktree);
+}
+
+/** For an adoption that has failed. A HEAD that was detached is so again. */
+export async function takeAdoptionBack(repository: Repository, worktree: Worktree): Promise<void> {
+  await releaseWorktree(repository, worktree);
+  const git = repository.git.at(worktree.path);
+  const { branch, base, keepsBranch } = worktree;
+  if (keepsBranch) return;
+  // Each of these does nothing if a commit has been made meanwhile.
+  await git.attempt([...NO_SIDE_EFFECTS, 'update-ref', '--no-deref', 'HEAD', base, base]);
+  await git.attempt([...NO_SIDE_EFFECTS, 'update-ref', '-d', branchRef(branch), base]);
 }

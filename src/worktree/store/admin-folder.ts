@@ -207,6 +207,9 @@ async function adviceOnBroken(project: Project, worktree: Worktree): Promise<str
   if (foreign) return `It belongs to ${foreign}, so use it from that repository. ${letGo}`;
   if ((await statIfPresent(join(path, '.git')))?.isDirectory())
     return `Move the repository ${join(path, '.git')} out of the way, then run "spinney restore ${name}". ${letGo}`;
+  const folder = await folderOf(project, worktree);
+  if (worktree.adopted && folder && folder !== path)
+    return `Move it back, or run "spinney release ${name}" and then "spinney adopt ." in its new place.`;
   const restore = (await wasDeleted(project, worktree)) ? ` If it was deleted, run "spinney restore ${name}".` : '';
   return `With its folder in place, run "git worktree repair ${path}".${restore} ${letGo}`;
 }
