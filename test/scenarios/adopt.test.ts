@@ -53,6 +53,17 @@ describe('adopt', () => {
     expect([box.read('.git/info/exclude'), box.has('src/.gitignore')]).toEqual([exclude, false]);
   });
 
+  test("the user's secrets and settings do not land, though git does not ignore them", async ({ box }) => {
+    const path = theirs(box);
+    box.write('.npmrc', 'main\n');
+    for (const file of ['.env.local', '.npmrc', '.env.example']) box.write(join(path, file), 'mine\n');
+    await adopt(box, path);
+    await box.run('merge', 'login');
+    expect(box.git('show', '--name-only', '--format=')).toBe('.env.example');
+    await box.run('undo');
+    expect(['.env.local', '.npmrc'].map((file) => box.read(join(path, file)))).toEqual(['mine\n', 'mine\n']);
+  });
+
   test('a folder with no work outlasts its program, a sweep and any agent', async ({ box }) => {
     const path = theirs(box);
     await adopt(box, path, 'sh', '-c', 'exit 0');

@@ -5,11 +5,13 @@ import { newId } from '../../base/ids.ts';
 import { NO_SIDE_EFFECTS } from '../../git/index-file.ts';
 import { branchRef } from '../../git/refs.ts';
 import { Remotes } from '../../git/remotes.ts';
+import { readChanges } from '../../git/snapshot/changes.ts';
 import { commitsOf, tipsOf } from '../../git/target.ts';
 import { counterpartOf } from '../create/existing-branch.ts';
 import { basesOf } from '../create/start-point.ts';
 import { disown, type RemovalOutcome } from '../remove/remove.ts';
 import type { Repository } from '../repository.ts';
+import { personalAmong } from '../setup/personal-files.ts';
 import { adminDir, folderOf, writeMarker } from '../store/admin-folder.ts';
 import { type Worktree, worktreeRecord } from '../store/records.ts';
 import { branchBeside } from '../undo/place.ts';
@@ -38,6 +40,7 @@ export async function adoptWorktree(
   const id = newId();
   await locks.claim(id);
   const tips = await tipsOf(git, target);
+  const { settings, secrets } = await personalAmong(project, (await readChanges(git.at(path))).untracked);
   const worktree = worktreeRecord.parse({
     ...{ id, name, path, adminId, target },
     base: head,
@@ -48,6 +51,7 @@ export async function adoptWorktree(
     pushesTo: candidate.branch
       ? await counterpartOf(git, await Remotes.read(git), candidate.branch, target)
       : undefined,
+    brought: [...settings, ...secrets],
     adopted: true,
     noSetup: true,
   });

@@ -1,10 +1,9 @@
 // Starting from a copy of a checkout's uncommitted work.
 
 import { join } from 'node:path';
-import { difference, filterAsync, partition } from 'es-toolkit';
+import { difference, partition } from 'es-toolkit';
 import { SpinneyError } from '../../base/errors.ts';
-import { exists, isWithin } from '../../base/files.ts';
-import { isAgentFile } from '../../base/known-agents.ts';
+import { isWithin } from '../../base/files.ts';
 import { abridged } from '../../base/text.ts';
 import { readIndex, withCopyOfIndex } from '../../git/index-file.ts';
 import { listCheckouts } from '../../git/refs.ts';
@@ -15,9 +14,8 @@ import { pathsOf } from '../../git/trees.ts';
 import { asOnDisk } from '../../os/path-spelling.ts';
 import { writeUncommitted } from '../merge/copied-work.ts';
 import type { Repository } from '../repository.ts';
-import { isEnvFile } from '../setup/copies.ts';
 import { broughtTo, readOwnChanges } from '../setup/links.ts';
-import { isLocalFile } from '../setup/plan.ts';
+import { personalAmong } from '../setup/personal-files.ts';
 import { historyOf, targetOf } from '../status/worktree-snapshot.ts';
 import { adminNamedBy, requireHealthy, updateWorktree } from '../store/admin-folder.ts';
 import { type Worktree, withBrought } from '../store/records.ts';
@@ -27,7 +25,6 @@ import { startOfFork } from './fork.ts';
 import { againstTarget, type StartPoint } from './start-point.ts';
 
 const MAX_NAMED = 4;
-const ENV_TEMPLATE = /\.(example|sample|template|dist)$/;
 
 interface Source extends Original {
   /** If it is a session's. */
@@ -84,11 +81,8 @@ export async function planCopy(
     throw new SpinneyError('unfinished', `${name} has conflicts.`, 'Resolve them there, then try again.', conflicts);
 
   const [repositories, files] = partition(changes.untracked, (entry) => entry.endsWith('/'));
-  // The user's settings and secrets are no work of a session's, though git may not ignore them.
-  const settings = worktree ? [] : files.filter((file) => isLocalFile(file) || isAgentFile(file));
-  const fromSetup = await filterAsync(settings, (file) => exists(join(project.root, file)));
-  const untracked = difference(files, fromSetup);
-  const secrets = worktree ? [] : untracked.filter((file) => isEnvFile(file) && !ENV_TEMPLATE.test(file));
+  const { settings, secrets } = await personalAmong(project, worktree ? [] : files);
+  const untracked = difference(files, settings);
   const checkouts = pathsOf(await listCheckouts(git));
   const uncopied = [
     ...repositories.filter((entry) => !checkouts.includes(join(path, entry.slice(0, -1)))),
@@ -101,7 +95,7 @@ export async function planCopy(
   ].filter((text) => text !== false);
 
   const fill: Fill = async (copy) => {
-    const leftOut = [...brought.borrowed, ...brought.hidden, ...repositories, ...fromSetup];
+    const leftOut = [...brought.borrowed, ...brought.hidden, ...repositories, ...settings];
     await copyChanges(repository, { from: path, to: copy.path }, work, { leftOut });
     await putIndex(repository, copy, indexFile);
     const there = git.at(copy.path);

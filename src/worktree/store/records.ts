@@ -85,7 +85,7 @@ export const worktreeRecord = z.looseObject({
   unlinked: z.record(z.string(), z.string()).default({}),
   /** A fingerprint of each ignored file or folder that setup made. */
   made: z.record(z.string(), z.string()).default({}),
-  /** The files and folders that setup put there and git ignored, there or in the main checkout. */
+  /** No work: what setup put there and git ignored, there or in the main checkout, and the user's personal files. */
   brought: z.array(z.string()).default([]),
   /** When setup had filled each folder among those, in milliseconds. */
   filledAt: z.record(z.string(), z.number()).default({}),
