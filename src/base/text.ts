@@ -43,6 +43,12 @@ export function shellWord(text: string): string {
 
 const INVISIBLE = /[\p{Cf}\p{Default_Ignorable_Code_Point}\u2800]/gu;
 
+/** A line of a program's output. A progress bar draws over its own line, and only its last state counts. */
+export function asShown(line: string, maxChars: number): string {
+  const last = line.split('\r').findLast(Boolean) ?? '';
+  return printable(last.slice(0, maxChars).replaceAll('\t', '    '));
+}
+
 /** Someone else's text, in which an agent finds nothing that the user cannot see, and no file to read. */
 export function asOthersText(text: string): string {
   const lines = text
