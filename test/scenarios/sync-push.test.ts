@@ -79,6 +79,17 @@ test('sync overwrites no ignored file, and obeys a hook', async ({ box }) => {
   expect(refused.stderr.split('\n').slice(1, -2)).toEqual(['    no merges']);
 });
 
+test("a remote's relative path means what it does in the main checkout", async ({ box }) => {
+  box.git('init', '--quiet', '--bare', '../beside.git');
+  box.git('remote', 'add', 'origin', '../beside.git');
+  box.git('push', '--quiet', 'origin', 'main');
+  await box.ran('fix', 'echo x > x.txt');
+  await box.run('push', 'fix', '--commit');
+  box.gitIn('fix', 'commit', '--quiet', '--amend', '-m', 'Reworded');
+  const { commit } = await box.json('push', 'fix', '--force');
+  expect(box.git('-C', '../beside.git', 'rev-parse', 'worktree-fix')).toBe(commit);
+});
+
 test("push reaches the session's own branch and no other, whatever git is set to do", async ({ box }) => {
   const origin = addOrigin(box);
   const main = box.git('rev-parse', 'main');

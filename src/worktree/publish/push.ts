@@ -1,3 +1,4 @@
+import { resolve } from 'node:path';
 import { SpinneyError } from '../../base/errors.ts';
 import { abridged, plural, shellWord, shortId } from '../../base/text.ts';
 import { commitsUpTo, countCommits, mergeFrom, replay, writeCommit } from '../../git/commits.ts';
@@ -218,6 +219,12 @@ interface PushOptions {
   run: RunProgram;
 }
 
+/** `remote` is a name or a URL. */
+async function pushUrlsOf(git: Git, remote: string): Promise<string[]> {
+  const isNamed = (await git.lines(['remote'])).includes(remote);
+  return isNamed ? git.lines(['remote', 'get-url', '--push', '--all', '--', remote]) : [remote];
+}
+
 /** The options with which a push may replace what the remote has, but no commit that the session has never had. */
 async function leaseFor(
   { git }: Repository,
@@ -243,8 +250,7 @@ async function leaseFor(
     if (!mergedThere) return [`--force-with-lease=${ref}:${pushed.commit}`];
   }
   // A clone of one branch keeps no record of the others, and a merged branch may have been deleted. So the remote is asked.
-  const isNamed = (await git.lines(['remote'])).includes(remote);
-  const url = isNamed ? await git.run(['remote', 'get-url', '--push', '--', remote]) : remote;
+  const [url = remote] = await pushUrlsOf(git, remote);
   const rows = (await ask(['ls-remote', '--', url, ref])).output.map((line) => line.split(/\s+/));
   const [there] = rows.find(([, each]) => each === ref) ?? [];
   const had = [outgoing.head, ...(await readReflog(git, branchRef(branch))).map(({ commit }) => commit)];
@@ -269,14 +275,21 @@ function adviceWhenBehind({ name, branch, pushed, pushesTo }: Worktree, { remote
   return `Pull them into its worktree, then push again.${pushed ? '' : reused}${force ? '' : rewritten}`;
 }
 
+/** Git's options with which a remote's relative path means in a worktree what it means in the main checkout. */
+async function anchoring({ git, project }: Repository, remote: string): Promise<string[]> {
+  const relative = (await pushUrlsOf(git, remote)).filter((url) => !/^([/~]|[^/]*:)/.test(url));
+  return relative.flatMap((url) => ['-c', `url.${resolve(project.root, url)}.insteadOf=${url}`]);
+}
+
 /** Both sides of the push are spelled out, so that no upstream and no push setting can lead it to another branch. */
 export async function pushBranch(repository: Repository, worktree: Worktree, order: PushOptions): Promise<void> {
   const { name, branch, path } = worktree;
   const { remote, outgoing, hooks, run } = order;
   const mayAsk = canAsk(repository.env);
   const asking = mayAsk ? { GIT_TERMINAL_PROMPT: '0' } : NEVER_ASK;
+  const anchored = await anchoring(repository, remote);
   const runGit = (args: string[]): Promise<ProgramResult> =>
-    hooks.runIn(path, (options) => run(['git', ...options, ...args], path, asking));
+    hooks.runIn(path, (options) => run(['git', ...options, ...anchored, ...args], path, asking));
   // A pointer to a commit that no remote has is of no use to anyone else.
   const isChosen = (await repository.git.ask(['config', 'push.recurseSubmodules'])) !== undefined;
   const options = ['--porcelain', '--no-follow-tags', ...(isChosen ? [] : ['--recurse-submodules=check'])];
