@@ -3,7 +3,7 @@ import { once } from 'node:events';
 import { rmSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, onTestFinished } from 'vitest';
-import type { Sandbox } from '../support/sandbox.ts';
+import { type Sandbox, SPINNEY } from '../support/sandbox.ts';
 import { test } from '../support/scenario.ts';
 
 /** A worktree of the user's, on the branch `topic`. */
@@ -266,5 +266,25 @@ describe("a command in a worktree of the user's", () => {
     expect((await box.attempt(['new', 'a', '--', 'cat'], { cwd })).stderr).toContain('To work in it: spinney adopt .');
     await box.attempt(['new', 'b', '--from', 'HEAD', '--', 'cat'], { cwd });
     expect([box.has(box.in('a', 'done.txt')), box.has(box.in('b', 'done.txt'))]).toEqual([false, true]);
+  });
+
+  test('-w takes HEAD for its own too', async ({ box, terminal }) => {
+    const cwd = withWork(box);
+    const command = [
+      process.execPath,
+      SPINNEY,
+      '-C',
+      cwd,
+      '-w',
+      'b',
+      '--from',
+      'HEAD',
+      '--',
+      'sh',
+      '-c',
+      'echo Ready; cat',
+    ];
+    await terminal(command).sees('Ready');
+    expect(box.has(box.in('b', 'done.txt'))).toBe(true);
   });
 });
