@@ -55,6 +55,8 @@ describe('a drafted body', () => {
     ['## What type of PR?\n## What does it do?\n', '## What type of PR?\n## What does it do?\n\nWhy $&.'],
     ['<!--\n## Summary\n-->', 'Why $&.\n\n<!--\n## Summary\n-->'],
     ['---\nname: Default\n---\n### 📝 Summary', '### 📝 Summary\n\nWhy $&.'],
+    ['---\nlabels:\n  - bug\n---\n## Summary', '## Summary\n\nWhy $&.'],
+    ['```sh\n# Describe it\n```', 'Why $&.\n\n```sh\n# Describe it\n```'],
     ['Work:\n%{all_commits}\n/assign me\n', 'Work:\nWhy $&.\n/assign me'],
   ])('fills in the template %j', ([template, body]) => {
     expect(bodyOf({ template })).toBe(body);

@@ -32,6 +32,10 @@ describe('the prompt for an issue', () => {
     );
   });
 
+  test("keeps a comment's marks in a line's code, and the text between them", () => {
+    expect(promptFor('`<!--` breaks it, and `-->` too')).toContain('> `<!--` breaks it, and `-->` too');
+  });
+
   test.each(['😀', '<!--', '```\n', '@\n'])('fits, though it is a megabyte of %j', (text) => {
     expect(Buffer.byteLength(promptFor(text.repeat(250_000)))).toBeLessThan(MAX_PROMPT_BYTES);
   });

@@ -3,8 +3,8 @@ import type { Issue } from '../../protocol/forge.ts';
 
 /** At four bytes each, these leave room in a prompt for the user's own words. */
 const MAX_QUOTED_CHARS = 25_000;
-/** A block of code, in which a comment is plain to see, or else a comment. Either may be left open. */
-const CODE_OR_COMMENT = /^(```|~~~)[\s\S]*?(?:^\1|(?![\s\S]))|<!--[\s\S]*?(-->|(?![\s\S]))/gm;
+/** Code, in which a comment is plain to see, or else a comment. A block or a comment may be left open. */
+const CODE_OR_COMMENT = /^(```|~~~)[\s\S]*?(?:^\1|(?![\s\S]))|`[^`\n]+`|<!--[\s\S]*?(-->|(?![\s\S]))/gm;
 
 /** The forge hides comments, so a user who has read the issue there has not seen them. */
 function withoutComments(markdown: string): string {

@@ -14,8 +14,8 @@ const MAX_LISTED_COMMITS = 100;
 const TRAILER = /^(?:[\w-]+-by|change-id): .*\n?/gim;
 /** GitLab would carry out a line such as "/merge". */
 const QUICK_ACTION = /^\/(?=[a-z_]+(\s|$))/gim;
-const FRONT_MATTER = /^---\n(?:[\w-]+:.*\n)+---\n/;
-const COMMENT = /<!--.*?-->/gs;
+const FRONT_MATTER = /^---\n(?:[\w-]+:.*\n(?:[ -] .*\n)*)+---\n/;
+const COMMENT_OR_CODE = /<!--.*?-->|^(```|~~~).*?^\1/gms;
 /** GitLab's own marks for where the commits' messages go. */
 const COMMITS_MARK = /%\{(all_commits|first_commit|first_multiline_commit(_description)?)\}/;
 /** A heading, with the comments below it. Comments have been masked as `\0`. */
@@ -40,9 +40,9 @@ function summaryOf(messages: string[]): string {
   return summary.slice(0, MAX_SUMMARY_CHARS).trim().replace(QUICK_ACTION, '\\/');
 }
 
-/** The same length, with nothing to be found in its comments. */
+/** The same length, with nothing to be found in its comments and blocks of code. */
 function masked(text: string): string {
-  return text.replace(COMMENT, (comment) => '\0'.repeat(comment.length));
+  return text.replace(COMMENT_OR_CODE, (found, fence) => (fence ? '.' : '\0').repeat(found.length));
 }
 
 function paragraphs(...texts: string[]): string {
