@@ -45,6 +45,25 @@ describe('--pr', () => {
     expect(box.read('.git/config')).toBe(config);
   });
 
+  test("the branch that is left of a fork's is still the fork's", async ({ box, forge }) => {
+    const from = forge.fork('ann');
+    forge.commit('fix', { 'fix.txt': 'fix\n' }, { from });
+    forge.addPullRequest({ branch: 'fix', from });
+    await box.idle('first', '--pr', '1');
+    commitIn(box, 'first');
+    await box.run('discard', 'first', '--yes');
+    forge.commit('fix', { 'more.txt': 'more\n' }, { from });
+    box.settings({ setupCommand: 'true' });
+    expect((await failure(box, 'new', '--pr', '1', '--', 'cat')).hint).toContain('--branch worktree-pr-1');
+    for (const option of ['--from', '--branch'])
+      expect((await failure(box, 'new', option, 'worktree-pr-1', '--', 'cat')).code).toBe('untrusted');
+    await box.idle('again', '--branch', 'worktree-pr-1', '--no-setup');
+    await box.run('sync', 'again');
+    await box.run('push', 'again');
+    expect(forge.branchesOf(from).get('fix')).toBe(box.gitIn('again', 'rev-parse', 'HEAD'));
+    expect([...forge.branchesOf().keys()]).toEqual(['main']);
+  });
+
   test('says why it cannot push to a fork', async ({ box, forge }) => {
     const from = forge.fork('ann');
     forge.commit('fix', { 'fix.txt': 'fix\n' }, { from });

@@ -5,7 +5,7 @@ import type { Params } from '../../protocol/api.ts';
 import { findBranch } from '../../worktree/create/existing-branch.ts';
 import { type AskingCaller, patienceOf } from '../rpc/passphrase-prompts.ts';
 import { requireOneOrigin } from './origins.ts';
-import { type FetchedPullRequest, fetchPullRequest } from './pull-request.ts';
+import { type FetchedPullRequest, fetchPullRequest, fetchPullRequestOf } from './pull-request.ts';
 
 /** All that a start needs from the network. Call it without the lock. A `--fetch` that fails is only a warning. */
 export async function fetchFirst(
@@ -17,6 +17,8 @@ export async function fetchFirst(
   const { git } = caller.repository;
   await requireOneOrigin(caller.repository, params);
   if (pr !== undefined) return fetches.run(() => fetchPullRequest(caller, pr, patienceOf(caller)));
+  const behindBranch = branch && (await fetchPullRequestOf(fetches, caller, branch));
+  if (behindBranch) return behindBranch;
   if (!fetch && branch === undefined) return undefined;
   const target = await projectTarget(git, (await caller.settings()).target);
   const isKnown = branch !== undefined && (await findBranch(git, branch, target)) !== undefined;

@@ -25,7 +25,7 @@ import type { Session } from '../sessions/session.ts';
 import type { NewSession, Sessions } from '../sessions/sessions.ts';
 import type { HostLaunch } from './on-host.ts';
 import { startOnNamedBranch } from './origins.ts';
-import { type FetchedPullRequest, startOnPullRequest } from './pull-request.ts';
+import { doubtingForks, type FetchedPullRequest, startOnPullRequest } from './pull-request.ts';
 
 export interface SessionPlan {
   settings: Settings;
@@ -117,11 +117,11 @@ async function chooseBeginning(
   { parent, fetched }: { parent?: Session; fetched?: FetchedPullRequest },
 ): Promise<Beginning> {
   if (fetched) {
-    const start = await startOnPullRequest(repository, settings, fetched);
+    const start = await startOnPullRequest(repository, settings, fetched, branch !== undefined);
     return { start, defaultName: `pr-${fetched.pullRequest.number}` };
   }
   if (branch !== undefined) {
-    const start = await startOnNamedBranch(repository, settings, branch);
+    const start = doubtingForks(repository, settings, await startOnNamedBranch(repository, settings, branch));
     return { start, defaultName: nameAfterBranch(start.branch?.name ?? branch) };
   }
   if (!withChanges) return { start: await chooseStart(repository, settings, from, parent) };
@@ -232,12 +232,9 @@ async function startFromParent(repository: Repository, { worktree, record }: Ses
   return { commit, target, source: `the current work of ${name}`, isExact: true, inherited: [commit] };
 }
 
-export async function startPointFor(
-  { project, git }: Repository,
-  settings: Settings,
-  from?: string,
-): Promise<StartPoint> {
-  if (project.hasGit) return chooseStartPoint(git, settings.target, from);
+export async function startPointFor(repository: Repository, settings: Settings, from?: string): Promise<StartPoint> {
+  const { project, git } = repository;
+  if (project.hasGit) return doubtingForks(repository, settings, await chooseStartPoint(git, settings.target, from));
   if (settings.hooks?.WorktreeCreate && from === undefined) return { commit: '', target: null, source: '' };
   throw new SpinneyError(
     'not-a-repository',

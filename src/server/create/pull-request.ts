@@ -1,6 +1,7 @@
 // Starting on a pull request's branch, which may be in a fork.
 
-import { SpinneyError } from '../../base/errors.ts';
+import { reportOf, SpinneyError } from '../../base/errors.ts';
+import type { Queue } from '../../base/queue.ts';
 import { shellWord } from '../../base/text.ts';
 import type { Settings } from '../../config/settings.ts';
 import { fetchTip, type Patience } from '../../git/fetch.ts';
@@ -10,13 +11,22 @@ import { type RemoteBranch, Remotes } from '../../git/remotes.ts';
 import { addressLike, isSameRepository, siteOfRemote } from '../../git/sites.ts';
 import { projectTarget } from '../../git/target.ts';
 import type { PullRequest } from '../../protocol/forge.ts';
-import { localNameFor, requireBranchName, startOnBranch } from '../../worktree/create/existing-branch.ts';
+import {
+  counterpartOf,
+  localNameFor,
+  requireBranchName,
+  startOnBranch,
+} from '../../worktree/create/existing-branch.ts';
 import type { StartPoint } from '../../worktree/create/start-point.ts';
 import type { Repository } from '../../worktree/repository.ts';
 import type { Worktree } from '../../worktree/store/records.ts';
 import { forgeOf, sitesOf } from '../project/forge.ts';
 import type { Caller } from '../rpc/caller.ts';
+import { type AskingCaller, patienceOf } from '../rpc/passphrase-prompts.ts';
 import { numberIn } from './numbers.ts';
+
+/** With these errors, a branch's name is only a likeness, or its pull request is over. */
+const NO_PULL_REQUEST = ['no-forge', 'forge-tool-missing', 'forge-not-found', 'merged'];
 
 export interface FetchedPullRequest extends Pick<Worktree, 'fromFork'> {
   pullRequest: PullRequest;
@@ -75,19 +85,66 @@ export async function fetchPullRequest(caller: Caller, typed: string, patience: 
   return { pullRequest, commit: fetched.commit, remote, pushesTo, fromFork };
 }
 
-export async function startOnPullRequest(
-  repository: Repository,
+/** The pull request that a local branch is named after, if it is. */
+function numberInBranch({ branchPrefix }: Settings, branch: string): string | undefined {
+  return branch.startsWith(branchPrefix) ? /^pr-([1-9]\d*)$/.exec(branch.slice(branchPrefix.length))?.[1] : undefined;
+}
+
+/** A start from a branch that holds a fork's commits is doubted as those are, whatever names they bear. */
+export function doubtingForks({ store }: Repository, settings: Settings, start: StartPoint): StartPoint {
+  const branch = start.branch?.name ?? start.target ?? '';
+  const owner = store.worktrees.find((each) => each.branch === branch);
+  const isForks = owner ? owner.fromFork : numberInBranch(settings, branch);
+  return isForks ? { ...start, origin: { ...start.origin, fromFork: 'inherited' } } : start;
+}
+
+/** The pull request for which an earlier session made this local branch. Only the forge knows where its pushes go. */
+export async function fetchPullRequestOf(
+  fetches: Queue,
+  caller: AskingCaller,
+  branch: string,
+): Promise<FetchedPullRequest | undefined> {
+  const { git } = caller.repository;
+  const settings = await caller.settings();
+  const number = numberInBranch(settings, branch);
+  if (!number || !(await git.commitOf(branchRef(branch)))) return undefined;
+  // One that has been pushed is a branch in its own right.
+  if (await counterpartOf(git, await Remotes.read(git), branch, null)) return undefined;
+  try {
+    const fetched = await fetches.run(() => fetchPullRequest(caller, number, patienceOf(caller)));
+    return (await namesHere(git, settings, fetched)).name === branch ? fetched : undefined;
+  } catch (error) {
+    if (NO_PULL_REQUEST.includes(reportOf(error).code)) return undefined;
+    throw error;
+  }
+}
+
+/** What its branch and its base are called in this repository. */
+async function namesHere(
+  git: Git,
   settings: Settings,
-  { pullRequest, commit, remote, pushesTo, fromFork }: FetchedPullRequest,
-): Promise<StartPoint> {
-  const { git } = repository;
-  const { number, url, base } = pullRequest;
+  { pullRequest: { number, base }, pushesTo, fromFork }: FetchedPullRequest,
+): Promise<{ name: string; target: string }> {
   const [usual, remotes] = await Promise.all([projectTarget(git, settings.target), Remotes.read(git)]);
   const target = usual !== null && remotes.nameThere(usual) === base ? usual : base;
   // A stranger chooses what a fork's branch is called, and could take the name of one that the user means to have.
   const apart = `${settings.branchPrefix}pr-${number}`;
   const name = pushesTo && !fromFork ? await localNameFor(git, remotes, pushesTo, [usual, target], apart) : apart;
-  const start = await startOnBranch(repository, { name, pushesTo, theirs: commit, isRemote: true }, target, remote);
+  return { name, target };
+}
+
+/** With `keepsOurs`, the user has named the local branch, and so wants its commits even if the two have diverged. */
+export async function startOnPullRequest(
+  repository: Repository,
+  settings: Settings,
+  fetched: FetchedPullRequest,
+  keepsOurs: boolean,
+): Promise<StartPoint> {
+  const { commit, remote, pushesTo, fromFork } = fetched;
+  const { number, url } = fetched.pullRequest;
+  const { name, target } = await namesHere(repository.git, settings, fetched);
+  const chosen = { name, pushesTo, theirs: commit, isRemote: !keepsOurs };
+  const start = await startOnBranch(repository, chosen, target, remote);
   const origin = { ...start.origin, fromFork, pullRequest: { number, url } };
   return { ...start, source: start.commit === commit ? `pull request ${number}` : start.source, origin };
 }
