@@ -102,9 +102,6 @@ export interface FailedCheck extends Feedback {
 
 export type PullRequestText = Pick<PullRequest, 'title' | 'body'>;
 
-/** With these errors, `push` gives the page on which to open a pull request. */
-export const GIVES_LINK = ['no-forge', 'forge-tool-missing'];
-
 /** As in a commit's message, the first line is the title. */
 export function splitText(text: string): PullRequestText {
   const [title = '', ...rest] = text.trim().split(/\r?\n/);

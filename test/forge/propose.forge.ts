@@ -5,6 +5,7 @@ import { type Sandbox, SPINNEY } from '../support/sandbox.ts';
 import { expectRefusal } from '../support/scenario.ts';
 import { testOn } from './support/face.ts';
 import { GITHUB } from './support/github.ts';
+import { GITLAB } from './support/gitlab.ts';
 import { USER } from './support/scripted-forge.ts';
 
 const test = testOn(GITHUB);
@@ -74,6 +75,14 @@ test('a logged-out gh is one message, with the link', async ({ box, forge }) => 
   expect(result.stderr).toContain(`${forge.siteOf()}/compare/main...worktree-fix`);
 });
 
+testOn(GITLAB)('a logged-out glab gives the link, and is no failure', async ({ box, forge }) => {
+  await withCommit(box);
+  forge.trouble = 'logged-out';
+  const { code, stdout, stderr } = await box.attempt(['push', 'fix', '--pr']);
+  expect([code, stdout]).toEqual([0, expect.stringContaining('/-/merge_requests/new?')]);
+  expect(stderr).toContain('glab auth login');
+});
+
 describe('--edit', () => {
   const EDIT = [process.execPath, SPINNEY, 'push', 'fix', '--edit'];
   const env = { EDITOR: 'editor' };
@@ -83,6 +92,15 @@ describe('--edit', () => {
     box.script('editor', 'echo > "$1"');
     await terminal(EDIT, { env }).sees('The text is empty, so nothing was pushed.');
     expect([...forge.branchesOf().keys()]).toEqual(['main']);
+  });
+
+  test('keeps the text if the pull request was opened meanwhile', async ({ box, forge, terminal }) => {
+    await withCommit(box);
+    const opens = `'${process.execPath}' '${SPINNEY}' -C '${box.repo}' push fix --pr`;
+    box.script('editor', `${opens}; echo 'An hour of typing.' > "$1"; echo "$1" > "$HOME/edited"`);
+    await terminal(EDIT, { env }).sees('Your text is in');
+    expect(forge.pullRequests).toMatchObject([{ title: 'Fix the cart' }]);
+    expect(box.read(box.read(join(box.home, 'edited')).trim())).toContain('An hour of typing.');
   });
 
   test('keeps a text that was refused, and opens one that is not', async ({ box, forge, terminal }) => {

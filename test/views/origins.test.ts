@@ -1,5 +1,6 @@
 import { describe, expect, test } from 'vitest';
 import { SpinneyError } from '../../src/base/errors.ts';
+import { fromSaved, toSaved } from '../../src/tui/app/saved-state.ts';
 import type { Desk } from '../support/desk.ts';
 import { ENTER, ESC, inDialog, opened, times, typed, viewDesk } from '../support/views.ts';
 
@@ -105,6 +106,15 @@ describe('an issue', () => {
       desk.type(ENTER);
     }
     expect([seen.size, desk.params.new.issue.number]).toEqual([40, 7]);
+  });
+
+  test('is still an issue after a detach, and still to be read', async () => {
+    const before = await typed(await form(long), from('issue'), ENTER);
+    const desk = viewDesk(1, SERVER);
+    desk.ui.update(fromSaved(JSON.parse(JSON.stringify(toSaved(before.state)))));
+    await opened(desk, 'n');
+    expect(desk.text).toMatch(/for #7.*line 1\..*more to read/s);
+    expect((await typed(desk, TO_THE_END + ENTER)).params.new.issue.number).toBe(7);
   });
 
   test('can be skipped to its end', async () => {

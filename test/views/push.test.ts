@@ -1,5 +1,6 @@
 import { expect, test } from 'vitest';
 import { SpinneyError } from '../../src/base/errors.ts';
+import { fromSaved, toSaved } from '../../src/tui/app/saved-state.ts';
 import type { Desk } from '../support/desk.ts';
 import { ENTER, ESC, inDialog, opened, times, typed, viewDesk } from '../support/views.ts';
 
@@ -97,4 +98,12 @@ test('a tool that is logged out is told of before the push, and the dialog still
   const body = times(50, (line) => `line ${line}`).join('\n');
   const desk = await typed(await dialog(drafting({ trouble, body }), { state: 'working' }), 'p');
   expect(desk.text).toMatch(/Fix the cart.*gh is not.*b unpushed base.*y push/s);
+});
+
+test('a text that was edited outlasts a detach', async () => {
+  const before = await typed(await dialog(), 'p', 'e', ' for good');
+  const desk = viewDesk(1, SERVER);
+  desk.ui.update(fromSaved(JSON.parse(JSON.stringify(toSaved(before.state)))));
+  const { params } = await typed(await opened(desk, 'P'), 'y');
+  expect(params.push.title).toBe('Fix the cart for good');
 });

@@ -2,6 +2,7 @@ import { errorFrom, SpinneyError } from '../../base/errors.ts';
 import type { Params } from '../../protocol/api.ts';
 import { describePush } from '../../protocol/describe-results.ts';
 import { type PullRequestText, splitText } from '../../protocol/forge.ts';
+import type { PushResult } from '../../protocol/methods/landing.ts';
 import { writeMessages } from '../agent-messages.ts';
 import { type CommandSpec, option } from '../command.ts';
 import { printWarning } from '../output.ts';
@@ -30,13 +31,17 @@ export const push: CommandSpec<Options> = {
   ],
   async run(invocation, { operands: [session = ''], options }) {
     const { pr, draft, title, edit, agentMessage, commit, message, force, withBase } = options;
-    const send = async (more: Partial<Params<'push'>> = {}): Promise<void> => {
+    const send = async (more: Partial<Params<'push'>> = {}): Promise<PushResult> => {
       const params = { session, pr, draft, title, commit, message, force, withBase, ...more };
       const result = await invocation.callUntilInterrupted('push', params);
       if (result.dirty && !commit) printWarning('Its uncommitted work was not pushed. --commit includes it.');
       invocation.report(result, describePush(result));
+      return result;
     };
-    if (!edit && !agentMessage) return send();
+    if (!edit && !agentMessage) {
+      await send();
+      return;
+    }
     if (edit && !process.stdin.isTTY) {
       const hint = 'Give the text with --title or --message.';
       throw new SpinneyError('no-terminal', 'Your editor needs a terminal, and this is not one.', hint);
@@ -46,27 +51,30 @@ export const push: CommandSpec<Options> = {
     if (drafted.trouble) throw errorFrom(drafted.trouble);
     if (drafted.open) {
       printWarning('Its pull request is already open, and keeps its text.');
-      return send({ pr: true, title: undefined, draft: undefined });
+      await send({ pr: true, title: undefined, draft: undefined });
+      return;
     }
     const [summary] = agentMessage ? Object.values(await writeMessages(invocation, [session], 'squash')) : [];
     if (summary) drafted = await invocation.call('draftPullRequest', { session, commit, summary });
     const text = { title: title ?? drafted.title, body: drafted.body };
-    return edit ? withEdited(text, send) : send(text);
+    await (edit ? withEdited(text, send) : send(text));
   },
 };
 
 async function withEdited(
   { title, body }: PullRequestText,
-  use: (text: PullRequestText) => Promise<void>,
+  use: (text: PullRequestText) => Promise<PushResult>,
 ): Promise<void> {
   const { withEditedText } = await import('../../os/editor/edit-text.ts');
   let isEmptied = false;
   await withEditedText(
     { name: 'pull-request.md', text: `${title}\n\n${body}`.trimEnd() },
     process.env,
-    async (edited) => {
+    async (edited, keep) => {
       isEmptied = edited === '';
-      if (!isEmptied) await use(splitText(edited));
+      if (isEmptied) return;
+      const { isNew } = await use(splitText(edited));
+      if (!isNew) printWarning(`Your text is in ${keep()}.`);
     },
   );
   if (isEmptied)

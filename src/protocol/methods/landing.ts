@@ -124,6 +124,8 @@ export interface PullRequestDraft extends PullRequestText {
   open: Pick<PullRequest, 'number' | 'url'> | null;
   /** Why none can be opened now. */
   trouble: ErrorReport | null;
+  /** With that trouble, a push gives the page on which to open one, and does not fail. */
+  givesLink?: boolean;
 }
 
 export interface HistoryEntry extends Hosted {

@@ -10,7 +10,7 @@ import { isSameRepository } from '../../git/sites.ts';
 import { isDirty } from '../../git/snapshot/changes.ts';
 import { tipsOf } from '../../git/target.ts';
 import type { Params } from '../../protocol/api.ts';
-import { GIVES_LINK, type PullRequest, type PullRequestText, splitText } from '../../protocol/forge.ts';
+import { type PullRequest, type PullRequestText, splitText } from '../../protocol/forge.ts';
 import type { PullRequestDraft, PushResult } from '../../protocol/methods/landing.ts';
 import { subjectOf } from '../../worktree/merge/messages.ts';
 import { closing, draftText, referenceTo } from '../../worktree/publish/draft.ts';
@@ -49,6 +49,11 @@ interface Reached {
   forge?: Forge;
 }
 
+/** Scripts rely on a link where the tool is not set up, and on a failure where gh is logged out. */
+function givesLink({ code }: ErrorReport, forge: Forge | undefined): boolean {
+  return code === 'forge-logged-out' ? forge?.name === 'GitLab' : ['no-forge', 'forge-tool-missing'].includes(code);
+}
+
 export const draftPullRequest: Handler<'draftPullRequest'> = async ({ project, sessions }, request, params) => {
   const { repository, env, signal } = request;
   const session = sessions.require(params.session);
@@ -66,6 +71,7 @@ export const draftPullRequest: Handler<'draftPullRequest'> = async ({ project, s
     if (found) standing.open = { number: found.number, url: found.url };
   } catch (error) {
     standing.trouble = reportOf(error);
+    standing.givesLink = givesLink(standing.trouble, forge);
   }
   return { ...(await draftFor(repository, { session, worktree, work }, forge, params)), ...standing };
 };
@@ -133,7 +139,7 @@ export async function propose(
   } catch (error) {
     signal.throwIfAborted();
     const report = reportOf(error);
-    if (!GIVES_LINK.includes(report.code)) throw await notOpened(caller, worktree, reached, report);
+    if (!givesLink(report, reached.forge)) throw await notOpened(caller, worktree, reached, report);
     const url = await linkTo(caller, reached, { title, body });
     // Any other forge has no tool to miss.
     if (report.code !== 'no-forge' || !url) warn(`${report.message} ${report.hint}`);

@@ -1,3 +1,5 @@
+import { isPlainObject, mapValues } from 'es-toolkit';
+import type { IssueTask } from '../../protocol/methods/starts.ts';
 import { type SavedLayout, type SessionInfo, taskOf } from '../../protocol/sessions.ts';
 import type { Arrangement } from '../layout/screen.ts';
 import { type Numbers, numbersIn } from '../sidebar/numbers.ts';
@@ -7,10 +9,35 @@ const MAX_SAVED_PROMPT_LENGTH = 50_000;
 /** The latest are kept. */
 const MAX_SAVED_REPLIES = 20;
 
+/** What a session's files start as, where that is not the usual new branch. */
+export type Origin =
+  { kind: 'commit' | 'branch'; value: string } | { kind: 'pr'; value: string; label: string } | { kind: 'changes' };
+
+/** What a first prompt was written for. */
+export interface Purpose {
+  /** The root of the chosen one. */
+  project?: string;
+  /** Null for this machine. */
+  host: string | null;
+  origin?: Origin;
+  /** Its text has been put in the prompt. */
+  issue?: IssueTask;
+  /** The end of that text, which is someone else's, has yet to be on the screen. */
+  isUnread?: boolean;
+}
+
+/** A pull request that has yet to be opened: what the user has typed, or else what its agent wrote. */
+export interface Proposal {
+  typed?: string;
+  summary?: string;
+  draft?: boolean;
+}
+
 /** Prompts that have been written and have reached no agent. */
 export interface Unsent {
   /** For a new session. */
   first: string;
+  purpose?: Purpose;
   /** For running ones. */
   next: string;
   /** Sent, and turned away. */
@@ -22,6 +49,7 @@ export interface SentPrompt {
   text: string;
   /** It is for a new session. */
   isFirst: boolean;
+  purpose?: Purpose;
 }
 
 export function joinPrompts(...prompts: string[]): string {
@@ -32,13 +60,21 @@ function savable(text: unknown): string {
   return typeof text === 'string' && text.length <= MAX_SAVED_PROMPT_LENGTH ? text : '';
 }
 
+function purposeIn(value: unknown): Purpose | undefined {
+  return isPlainObject(value) ? { host: null, ...value } : undefined;
+}
+
 function unsentIn(value: unknown): Unsent {
-  const { first, next, refused }: Partial<Record<keyof Unsent, unknown>> = value ?? {};
-  return { first: savable(first), next: savable(next), refused: savable(refused) };
+  const { first, purpose, next, refused }: Partial<Record<keyof Unsent, unknown>> = value ?? {};
+  return { first: savable(first), purpose: purposeIn(purpose), next: savable(next), refused: savable(refused) };
 }
 
 function sentIn(value: unknown): SentPrompt[] {
-  return Array.isArray(value) ? value.map((each) => ({ text: savable(each?.text), isFirst: !!each?.isFirst })) : [];
+  return (Array.isArray(value) ? value : []).map((each) => ({
+    text: savable(each?.text),
+    isFirst: !!each?.isFirst,
+    purpose: purposeIn(each?.purpose),
+  }));
 }
 
 function repliesIn(value: unknown): SavedState['replies'] {
@@ -46,15 +82,29 @@ function repliesIn(value: unknown): SavedState['replies'] {
   return Object.fromEntries(replies.slice(-MAX_SAVED_REPLIES));
 }
 
+function proposalsIn(value: unknown): SavedState['proposals'] {
+  const latest = Object.entries<Proposal | null>({ ...(value as object) }).slice(-MAX_SAVED_REPLIES);
+  return mapValues(Object.fromEntries(latest), (each) => ({
+    typed: savable(each?.typed) || undefined,
+    summary: savable(each?.summary) || undefined,
+    draft: each?.draft === true,
+  }));
+}
+
 /** A prompt that was on its way counts as unsent, unless a session shows all of it. Long ones may begin alike. */
 function unsentAfterDetach(saved: SavedLayout, sessions: SessionInfo[]): Unsent {
-  const { first, next, refused } = unsentIn(saved.unsent);
+  const { first, purpose, next, refused } = unsentIn(saved.unsent);
   const sent = sentIn(saved.sent);
   const lost = sent.filter(({ text, isFirst }) => isFirst && !sessions.some(({ task }) => task === taskOf(text)));
   const unsure = sent.filter(({ isFirst }) => !isFirst);
   const after = (before: string, prompts: SentPrompt[]): string =>
     joinPrompts(before, ...prompts.map(({ text }) => text));
-  return { first: after(first, lost), next, refused: after(refused, unsure) };
+  return {
+    first: after(first, lost),
+    purpose: first ? purpose : lost[0]?.purpose,
+    next,
+    refused: after(refused, unsure),
+  };
 }
 
 /** The part of the UI's state that the server keeps, and that comes back after a detach. */
@@ -64,6 +114,8 @@ export interface SavedState extends Arrangement {
   sent: SentPrompt[];
   /** Typed in the inbox and not yet sent, by session id. */
   replies: Record<string, string>;
+  /** By session id. */
+  proposals: Record<string, Proposal>;
 }
 
 export function toSaved(state: SavedState): SavedLayout {
@@ -83,6 +135,7 @@ export function toSaved(state: SavedState): SavedLayout {
     splits,
     numbers: state.numbers,
     ...prompts,
+    proposals: proposalsIn(state.proposals),
   };
 }
 
@@ -112,5 +165,6 @@ export function fromSaved(saved: SavedLayout, sessions: SessionInfo[] = []): Sav
     unsent: unsentAfterDetach(saved, sessions),
     sent: [],
     replies: repliesIn(saved.replies),
+    proposals: proposalsIn(saved.proposals),
   };
 }

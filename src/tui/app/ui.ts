@@ -19,18 +19,10 @@ import { Modal, type ModalHost, type ModalKind, type ModalOptions } from './moda
 import { type PaneOverlay, sessionWith, type UiState } from './state.ts';
 import { Store } from './store.ts';
 
-export interface Proposal {
-  typed?: string;
-  summary?: string;
-  draft?: boolean;
-}
-
 /** The store, and what it takes to call the server and to open pages, dialogs and panes. */
 export class Ui extends Store implements ModalHost {
   /** Commit messages that the user has written, by session id, until they are used. */
   readonly commitMessages = new Map<string, string>();
-  /** Pull requests that have yet to be opened, by session id: what the user has typed, or else what its agent wrote. */
-  readonly proposals = new Map<string, Proposal>();
   /** The prompts of queued tasks, by their ids, from the first change until that is saved. */
   readonly editedPrompts = new Map<string, Field>();
   /** By session id, so that a review reopens where it was left. */

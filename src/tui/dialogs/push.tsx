@@ -1,12 +1,14 @@
+import { omit } from 'es-toolkit';
 import { type ReactElement, useState } from 'react';
 import { nonEmptyLines } from '../../base/text.ts';
 import { describePush } from '../../protocol/describe-results.ts';
-import { GIVES_LINK, type PullRequestText, splitText } from '../../protocol/forge.ts';
+import { type PullRequestText, splitText } from '../../protocol/forge.ts';
 import { fullName } from '../../protocol/host-names.ts';
 import type { PullRequestDraft } from '../../protocol/methods/landing.ts';
 import { numberOf } from '../../protocol/pull-requests/describe.ts';
 import type { SessionInfo } from '../../protocol/sessions.ts';
-import type { Proposal, Ui } from '../app/ui.ts';
+import type { Proposal } from '../app/saved-state.ts';
+import type { Ui } from '../app/ui.ts';
 import { useDialog } from '../widgets/frames.tsx';
 import { useLoads } from '../widgets/use-load.ts';
 import { Confirm, type Option } from './confirm.tsx';
@@ -24,7 +26,7 @@ interface PushProps {
 }
 
 export function push(ui: Ui, session: SessionInfo): void {
-  const kept = ui.proposals.get(session.id);
+  const kept = ui.state.proposals[session.id];
   // Only what the user was shown is committed.
   const chosen = { pr: !!kept, draft: !!kept?.draft, commit: session.dirty === true, withBase: false };
   if (session.isolated) openPush({ ui, session, chosen });
@@ -36,7 +38,8 @@ function openPush(props: PushProps): void {
 }
 
 function keep(ui: Ui, id: string, changes: Proposal): void {
-  ui.proposals.set(id, { ...ui.proposals.get(id), ...changes });
+  const { proposals } = ui.state;
+  ui.update({ proposals: { ...proposals, [id]: { ...proposals[id], ...changes } } });
 }
 
 function PushDialog({ ui, session, chosen, known }: PushProps): ReactElement {
@@ -45,7 +48,7 @@ function PushDialog({ ui, session, chosen, known }: PushProps): ReactElement {
   const { close } = useDialog();
   const [choices, setChoices] = useState(chosen);
   const { commit, withBase, draft } = choices;
-  const { typed, summary } = ui.proposals.get(id) ?? {};
+  const { typed, summary } = ui.state.proposals[id] ?? {};
   const agents = useAgentMessages(ui, (_, message) => keep(ui, id, { summary: message }));
   const followed = pullRequest?.state === 'open' || pullRequest?.state === 'draft' ? pullRequest : undefined;
   const pr = choices.pr && !followed;
@@ -74,7 +77,7 @@ function PushDialog({ ui, session, chosen, known }: PushProps): ReactElement {
     const proposal = isProposing && { title: text?.title, body: text?.body, draft: draft || undefined };
     const pushing = ui.client.call('push', { session: id, pr, withBase, commit, ...proposal });
     const result = await ui.duringSlow(`Pushing ${name}…`, pushing);
-    if (result.isNew || !own) ui.proposals.delete(id);
+    if (result.isNew || !own) ui.update({ proposals: omit(ui.state.proposals, [id]) });
     ui.say(describePush(result));
   };
 
@@ -89,7 +92,7 @@ function PushDialog({ ui, session, chosen, known }: PushProps): ReactElement {
   const trouble = isProposing ? (error ?? drafted?.trouble) : undefined;
   const warnings = [
     state === 'working' && 'It is still working, so its work may be half done.',
-    trouble && `${trouble.message} ${GIVES_LINK.includes(trouble.code) ? 'You get a link instead.' : trouble.hint}`,
+    trouble && `${trouble.message} ${drafted?.givesLink ? 'You get a link instead.' : trouble.hint}`,
     agents.failure,
   ];
   const effect = open ? `That updates pull request ${numberOf(open)}.` : 'Only that branch changes on the remote.';

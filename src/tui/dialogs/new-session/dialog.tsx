@@ -4,7 +4,7 @@ import { plural } from '../../../base/text.ts';
 import type { CallOptions } from '../../../client/client.ts';
 import type { Params } from '../../../protocol/api.ts';
 import { openNewSession } from '../../app/arrival.ts';
-import { joinPrompts } from '../../app/saved-state.ts';
+import { joinPrompts, type Origin, type Purpose, type Unsent } from '../../app/saved-state.ts';
 import { focusedSession, isOutside, type UiState } from '../../app/state.ts';
 import type { Ui } from '../../app/ui.ts';
 import { queueTasks } from '../../backlog/queue-tasks.ts';
@@ -23,7 +23,6 @@ import {
   listOf,
   mayFollow,
   type NewSessionForm,
-  type Origin,
   type Place,
   type ProjectChoice,
   projectOf,
@@ -43,11 +42,24 @@ function draftsIn({ draft }: UiState): NewSessionForm[] {
   return draft ? [draft, ...(draft.waiting ?? [])] : [];
 }
 
-/** Only their prompts outlast a detach, as one text. */
+function purposeOf({ project, host, origin, issue, isUnread }: NewSessionForm): Purpose | undefined {
+  return origin || issue || isUnread ? { project, host, origin, issue, isUnread } : undefined;
+}
+
+/** Only their prompts outlast a detach, as one text, with what the first was written for. */
 function keepDrafts(ui: Ui, drafts: NewSessionForm[]): void {
   const [first, ...waiting] = drafts;
   ui.update({ draft: first ? { ...first, waiting } : null });
-  ui.keepUnsent({ first: joinPrompts(...drafts.map(({ prompt }) => textIn(prompt))) });
+  const lead = drafts.find(({ isUnread }) => isUnread) ?? drafts.find(hasPrompt);
+  ui.keepUnsent({
+    first: joinPrompts(...drafts.map(({ prompt }) => textIn(prompt))),
+    purpose: lead && purposeOf(lead),
+  });
+}
+
+/** From before a detach. Text that has yet to be read is shown from its start. */
+function savedDraft({ first, purpose }: Unsent): NewSessionForm {
+  return { ...blankForm(), ...purpose, prompt: purpose?.isUnread ? { before: '', after: first } : fieldWith(first) };
 }
 
 /** An empty form gives way to a prompt that waits behind it. */
@@ -68,7 +80,7 @@ function projectChoices(state: UiState): ProjectChoice[] {
 
 /** That of the form that was left unfinished, or else of the focused session. */
 function likelyPlace(state: UiState): Place {
-  const lead = draftsToOffer(state)[0] ?? focusedSession(state);
+  const lead = draftsToOffer(state)[0] ?? state.unsent.purpose ?? focusedSession(state);
   const choices = projectChoices(state);
   const chosen = choices.find(({ root }) => root === lead?.project) ?? choices[0];
   const host = lead ? chosen?.hosts.find((name) => name === lead.host) : chosen?.defaultHost;
@@ -76,7 +88,7 @@ function likelyPlace(state: UiState): Place {
 }
 
 function openForm(ui: Ui, place: Place, wanted?: Start, origin?: Origin): void {
-  const [kept = { ...blankForm(), prompt: fieldWith(ui.state.unsent.first) }, ...waiting] = draftsToOffer(ui.state);
+  const [kept = savedDraft(ui.state.unsent), ...waiting] = draftsToOffer(ui.state);
   const projects = projectChoices(ui.state);
   const start = kept.start === 'each' || (!wanted && hasPrompt(kept)) ? kept.start : (wanted ?? 'now');
   // A prompt comes back with the issue or the branch that it was written for.
@@ -172,8 +184,8 @@ function NewSessionDialog({ ui, sent, refusal }: NewSessionProps): ReactElement 
 /** The row to put right after each of the server's refusals. */
 const ROW_AT_FAULT: Record<string, FormRow> = { 'bad-name': 'name', 'name-taken': 'name', 'unsupported-mode': 'agent' };
 
-async function startNow(ui: Ui, params: Params<'new'>, place: CallOptions): Promise<void> {
-  const sent = { text: params.prompt ?? '', isFirst: true };
+async function startNow(ui: Ui, params: Params<'new'>, place: CallOptions, purpose?: Purpose): Promise<void> {
+  const sent = { text: params.prompt ?? '', isFirst: true, purpose };
   await openNewSession(ui, 'Starting…', (id) => ui.whileSending(sent, ui.client.call('new', { ...params, id }, place)));
 }
 
@@ -201,7 +213,9 @@ async function submit(ui: Ui, form: NewSessionForm): Promise<void> {
   const others = draftsIn(ui.state).filter(({ prompt }) => prompt !== form.prompt);
   keepDrafts(ui, others);
   try {
-    await (form.start === 'now' ? startNow(ui, params, place) : queueTasks(ui, { params, place, list, onQueued }));
+    await (form.start === 'now'
+      ? startNow(ui, params, place, purposeOf(form))
+      : queueTasks(ui, { params, place, list, onQueued }));
     ui.close(progress);
   } catch (thrown) {
     // What has been queued must not be queued again.

@@ -3,6 +3,7 @@ import type { IssueTask } from '../../../protocol/methods/starts.ts';
 import type { SessionInfo } from '../../../protocol/sessions.ts';
 import type { Input } from '../../../terminal/input/decoder.ts';
 import { nameIn } from '../../../terminal/input/key-names.ts';
+import type { Origin, Purpose } from '../../app/saved-state.ts';
 import { listIn, type TaskList } from '../../backlog/pasted-list.ts';
 import {
   EMPTY_FIELD,
@@ -31,13 +32,9 @@ export interface ProjectChoice {
   defaultHost: string | null;
 }
 
-/** What its files start as, where that is not the usual new branch. */
-export type Origin =
-  { kind: 'commit' | 'branch'; value: string } | { kind: 'pr'; value: string; label: string } | { kind: 'changes' };
-
 export type Place = Pick<NewSessionForm, 'project' | 'host'>;
 
-export interface NewSessionForm {
+export interface NewSessionForm extends Purpose {
   active: FormRow;
   prompt: Field;
   name: Field;
@@ -58,15 +55,6 @@ export interface NewSessionForm {
   /** The id of the queued task that the form edits. */
   editing?: string;
   projects: ProjectChoice[];
-  /** The root of the chosen one. */
-  project?: string;
-  /** Null for this machine. */
-  host: string | null;
-  origin?: Origin;
-  /** Its text has been put in the prompt. */
-  issue?: IssueTask;
-  /** The end of that text, which is someone else's, has yet to be on the screen. */
-  isUnread?: boolean;
   /** Forms whose start failed while this one was unfinished. They come back after it, in this order. */
   waiting?: NewSessionForm[];
 }
