@@ -123,7 +123,7 @@ export interface JoinMethod {
 /** For a project server. */
 export interface OwnerMethods {
   /** The first call. If the connection ends without `leave`, a new project server is started with `env` and `umask`. */
-  adopt: Spec<
+  reclaim: Spec<
     { key: string; project: Project; env: Environment; umask: number },
     { panes: (PaneStatus & { signals: Signal[] })[] }
   >;
@@ -175,7 +175,7 @@ export interface OwnerMethods {
 }
 
 export interface OwnerEvents {
-  /** These come before the answer to `adopt`. */
+  /** These come before the answer to `reclaim`. */
   note: { name: string; value: unknown };
   status: PaneStatus;
   signal: Signal & { id: string };

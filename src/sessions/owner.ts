@@ -5,7 +5,7 @@ import type { OwnerEvents, OwnerMethods, PaneStatus, ScreenText } from '../proto
 import type { Pane } from './pane/pane.ts';
 import type { ProjectPanes } from './project-panes.ts';
 
-type Method = Exclude<keyof OwnerMethods, 'adopt'>;
+type Method = Exclude<keyof OwnerMethods, 'reclaim'>;
 type Handlers = { [M in Method]: (params: OwnerMethods[M]['params']) => unknown };
 
 /** What a project server has been told of one pane. */
@@ -41,7 +41,7 @@ export class Owner {
     });
   }
 
-  adopt(): OwnerMethods['adopt']['result'] {
+  reclaim(): OwnerMethods['reclaim']['result'] {
     const panes = this.panes.all.flatMap((pane) => {
       const { status, signals } = pane;
       this.told.set(pane, { status, signal: signals.saved.count });

@@ -12,7 +12,7 @@ import { commandOf, statusOf } from './gauges.ts';
 import type { Agent, Typist } from './survival-residents.ts';
 import type { Stage } from './survival-stage.ts';
 
-/** A little longer than a project server takes to start and adopt its panes. */
+/** A little longer than a project server takes to start and reclaim its panes. */
 const START_MS = 400;
 
 export interface Target {

@@ -60,7 +60,7 @@ export async function expectNoNotes({ box }: Stage, repo: string): Promise<void>
   connection.on('event', (event, data: { name: string }) => event === 'note' && notes.push(data.name));
   await freeze(pid);
   try {
-    const { panes } = await connection.call('adopt', { key, project, env: box.env });
+    const { panes } = await connection.call('reclaim', { key, project, env: box.env });
     await connection.call('leave', {});
     // That one is about the repository, and stays.
     expect({ panes, notes: notes.filter((name) => name !== 'shared/config') }).toEqual({ panes: [], notes: [] });

@@ -201,7 +201,7 @@ export class HostConnection extends EventEmitter<ConnectionEvents> {
       const client = await this.withAttempt(options, (attempt) =>
         this.access.reach(this.host, { ...attempt, onlyIfInstalled, onlyIfRunning: options.onlyIfRunning }),
       );
-      await this.adopt(client).catch((error: unknown) => {
+      await this.useClient(client).catch((error: unknown) => {
         client.close();
         throw error;
       });
@@ -242,7 +242,7 @@ export class HostConnection extends EventEmitter<ConnectionEvents> {
     );
   }
 
-  private async adopt(client: HostClient): Promise<void> {
+  private async useClient(client: HostClient): Promise<void> {
     this.closed.throwIfAborted();
     if (this.greet && newerInstall(client.farEnd)) throw movedOn(this.name);
     this.subfolder = client.farEnd.subfolder;

@@ -66,7 +66,7 @@ export abstract class Link extends Sender {
     this.emit('close', reason);
   }
 
-  protected adopt(client: StreamClient): void {
+  protected useClient(client: StreamClient): void {
     this.client = client;
     client.on('event', (name, data) => this.onEvent(name, data)).on('caughtUp', () => this.emit('caughtUp'));
     client.on('close', () => this.leave(client));
@@ -89,7 +89,7 @@ export abstract class Link extends Sender {
         this.isConnecting = false;
         if (!client.isOpen) return void (this.isOpen && this.reconnect());
         const waiting = [...this.pending];
-        if (this.isOpen) this.adopt(client);
+        if (this.isOpen) this.useClient(client);
         this.setUp(client);
         for (const each of waiting) this.deliver(client, each);
         if (!this.isOpen) client.close();

@@ -46,7 +46,7 @@ export class ProjectLink extends Link {
   ) {
     super();
     this.server = first.server;
-    this.adopt(first);
+    this.useClient(first);
   }
 
   override send(call: Omit<Call, 'id'>, reply?: Reply): void {

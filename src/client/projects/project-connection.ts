@@ -131,7 +131,7 @@ export class ProjectConnection extends EventEmitter<ConnectionEvents> {
       const env = await this.environment();
       const machine = await connect(project, env, { signal: this.closed });
       client = new Fleet(machine, sshAccess(project, env), !!env.SPINNEY_SESSION_ID);
-      await this.adopt(client);
+      await this.useClient(client);
       return client;
     } catch (error) {
       client?.close();
@@ -141,7 +141,7 @@ export class ProjectConnection extends EventEmitter<ConnectionEvents> {
     }
   }
 
-  private async adopt(client: Client): Promise<void> {
+  private async useClient(client: Client): Promise<void> {
     this.closed.throwIfAborted();
     this.closed.addEventListener('abort', () => client.close());
     const leave = (why: string): unknown => this.latest === client && !this.closed.aborted && this.leave(why);

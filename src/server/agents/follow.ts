@@ -35,7 +35,7 @@ export function followRun(
 }
 
 /** For a program that an earlier server started. */
-export function followAdoptedRun(repository: Repository, log: Log, session: Session): void {
+export function followReclaimedRun(repository: Repository, log: Log, session: Session): void {
   const run = notesOf(session).get('run');
   if (run) watch(repository, log, session, run);
 }

@@ -50,7 +50,7 @@ export async function choiceOf(
 }
 
 /** For a session that is not running. One that has never run becomes a fork of that conversation. */
-export function adoptChoice(record: SessionRecord, choice: ConversationChoice): void {
+export function applyChoice(record: SessionRecord, choice: ConversationChoice): void {
   if (record.firstStart !== null) {
     record.isFork ??= record.forkOf !== null;
     record.chosenAt = Date.now();

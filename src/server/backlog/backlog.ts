@@ -83,7 +83,7 @@ export class Backlog {
     }
   }
 
-  /** Call it once the sessions have been adopted. */
+  /** Call it once the sessions have been reclaimed. */
   async start(callerFor: CallerFor): Promise<void> {
     const { sessions, merges } = this.services;
     this.callerFor = callerFor;

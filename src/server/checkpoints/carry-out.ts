@@ -5,7 +5,7 @@ import type { LeftOut } from '../../protocol/methods/review.ts';
 import type { Checkpoint } from '../../worktree/checkpoints/list.ts';
 import { requirePoint } from '../../worktree/checkpoints/points.ts';
 import type { Timeline } from '../../worktree/checkpoints/timeline.ts';
-import { adoptChoice, offerPrompt } from '../agents/rewind.ts';
+import { applyChoice, offerPrompt } from '../agents/rewind.ts';
 import type { Uses } from '../services.ts';
 import type { Action } from './actions.ts';
 
@@ -32,7 +32,7 @@ async function complete({ sessions, actions }: RewindServices, action: Action): 
   const isUndo = action.underWay === 'undo';
   const session = sessions.find(action.session);
   if (conversation && session && !session.isRunning) {
-    adoptChoice(session.record, isUndo ? conversation.before : conversation.after);
+    applyChoice(session.record, isUndo ? conversation.before : conversation.after);
     offerPrompt(session.record, isUndo ? null : conversation.prompt);
     await sessions.save();
   }

@@ -104,7 +104,7 @@ export class Checkpointer extends EventEmitter<{ done: []; grown: []; news: [tex
     void this.takeInBackground(worktree);
   }
 
-  /** Records what the last server had heard and not saved. Call it before that server's sessions are adopted. */
+  /** Records what the last server had heard and not saved. Call it before that server's sessions are reclaimed. */
   carryOn(): void {
     for (const session of this.sessions.all)
       for (const mark of notesOf(session).get('marks') ?? []) this.record(session, mark);
@@ -112,7 +112,7 @@ export class Checkpointer extends EventEmitter<{ done: []; grown: []; news: [tex
 
   /**
    * Ends the turns whose ends were never saved, as after a power cut or on a full disk. Call it only once the sessions
-   * have been adopted.
+   * have been reclaimed.
    */
   async closeTurns(worktree: Worktree): Promise<void> {
     await this.settled([worktree.id]);

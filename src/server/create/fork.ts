@@ -9,7 +9,7 @@ import type { CreateFork } from '../../worktree/create/create.ts';
 import { forkWorktree } from '../../worktree/create/fork.ts';
 import { numbered } from '../../worktree/create/names.ts';
 import { ownConversation } from '../agents/conversation.ts';
-import { adoptChoice } from '../agents/rewind.ts';
+import { applyChoice } from '../agents/rewind.ts';
 import { cutAt, placeOf } from '../checkpoints/conversation.ts';
 import { requireSession, timelineFor } from '../checkpoints/look-up.ts';
 import { codeOf, requireTrustedCode } from '../project/trusted-code.ts';
@@ -60,7 +60,7 @@ async function copyAt(
       `${draft.record.name} lacks what that checkpoint could not save: ${abridged(pathsOf(leftOut), 5).join(', ')}.`,
   ];
   for (const text of warnings) if (text) notify({ level: 'warning', text });
-  return { draft, beforeStart: ({ record }) => cut && !('whyNot' in cut) && adoptChoice(record, cut) };
+  return { draft, beforeStart: ({ record }) => cut && !('whyNot' in cut) && applyChoice(record, cut) };
 }
 
 export const fork: Handler<'fork'> = async (services, request, { session: nameOrId, id, name: wanted, ...point }) => {

@@ -61,7 +61,7 @@ interface Start {
   /** Text for the top of its pane. */
   notice?: string;
   task?: HeadlessRun;
-  /** What this changes or notes is known to any server that adopts the session. */
+  /** What this changes or notes is known to any server that reclaims the session. */
   beforeStart?(session: Session): void;
   /** It goes again if the session cannot start. */
   newWorktree?: Worktree;
@@ -160,7 +160,7 @@ export class Launcher {
     const { worktree } = session;
     const stage = session.notes.part<SetupNotes>('setup').get('progress')?.stage;
     // At once, or what the step has done to the shared config would pass for the user's.
-    const end = worktree && stage?.kind === 'attempt' ? this.shared.adoptStep(worktree, stage.sinceMs) : undefined;
+    const end = worktree && stage?.kind === 'attempt' ? this.shared.reclaimStep(worktree, stage.sinceMs) : undefined;
     const setUp = this.setupOf(caller, session);
     session.runSetup((pane) => setUp(pane).finally(end));
   }

@@ -109,12 +109,12 @@ export class SetupRun {
 
   private async wantsRetry({ label }: PlannedStep): Promise<boolean> {
     const { pane, worktree } = this.parts;
-    const { stage: adopted, failedAt: since = new Date().toISOString() } = this.progress;
+    const { stage: reclaimed, failedAt: since = new Date().toISOString() } = this.progress;
     for (;;) {
       const { stage } = this.progress;
       if (stage?.kind === 'shell') {
         const env = await this.parts.environment();
-        if (stage !== adopted) pane.print('Leave this shell to retry or carry on.');
+        if (stage !== reclaimed) pane.print('Leave this shell to retry or carry on.');
         await pane.run({ command: [env.SHELL || '/bin/sh'], cwd: worktree.path, env }, stage.tag);
       }
       if (stage?.kind !== 'question')
@@ -152,13 +152,13 @@ export class SetupRun {
     step: CommandStep,
     env: Environment,
     attempt: Attempt,
-    isAdopted: boolean,
+    isReclaimed: boolean,
   ): Promise<string | undefined> {
     const { caller, worktree, pane, installs, keptInstalls } = this.parts;
     const installer: Installer = { caller, signal: pane.signal, say: (line) => pane.print(line) };
     let failure: string | undefined;
     const installAfresh = async (): Promise<boolean> => {
-      if (installs.isFull && !isAdopted) pane.print('Waiting for other installs to finish…');
+      if (installs.isFull && !isReclaimed) pane.print('Waiting for other installs to finish…');
       const perform = (): Promise<string | undefined> => this.perform(step, env, attempt);
       failure = await installs.run(() => this.recorded(step, attempt, perform), pane.signal);
       return failure === undefined;
@@ -181,7 +181,7 @@ export class SetupRun {
 
     const { kept: placed } = attempt;
     if (placed && (await this.recorded(step, attempt, () => finish(placed)))) return undefined;
-    const isNew = !isAdopted && !isNonGit(worktree);
+    const isNew = !isReclaimed && !isNonGit(worktree);
     const inputs = isNew && (await keptInstalls.inputsOf(caller, orderOf(step, worktree, { ...env, ...IN_SETUP })));
     await (inputs ? keptInstalls.install(installer, inputs, reuse, installAfresh) : installAfresh());
     return failure;

@@ -83,9 +83,9 @@ export async function cleanUp(services: MergeServices, job: MergeJob, merged: Me
   const undo = landing?.id ?? null;
   if (outcome.removed)
     return { ...result, ...unmergedFields(unmerged, outcome.leftOut), kept: null, undo: outcome.undo ?? undo };
-  const adopt = async (held: Repository): Promise<unknown> =>
+  const advance = async (held: Repository): Promise<unknown> =>
     landing && applyLandedCommit(held, worktree, landing, work);
-  await lock.mutateWorktree(repository, worktree.id, adopt).catch((error) => log.error(`cleaning up ${name}`, error));
+  await lock.mutateWorktree(repository, worktree.id, advance).catch((error) => log.error(`cleaning up ${name}`, error));
   return { ...result, ...unmergedFields(unmerged), kept: outcome.reason, undo };
 }
 

@@ -13,7 +13,7 @@ export interface PaneEvents {
   /** What is known of its program has changed. */
   state: [];
   turn: [turn: TurnEvent];
-  /** Its own program has started, or been adopted. */
+  /** Its own program has started, or been reclaimed. */
   launch: [];
   /** That program has ended; without a code, because we stopped it. */
   over: [code: number | null];

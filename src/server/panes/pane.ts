@@ -106,7 +106,7 @@ export class Pane extends EventEmitter<PaneEvents> {
     return run?.exitCode === undefined ? run : undefined;
   }
 
-  /** Gives it a screen before it can start. It leaves no note, so a server that adopts the pane closes it. */
+  /** Gives it a screen before it can start. It leaves no note, so a server that reclaims the pane closes it. */
   async open({ size, notice }: Clearing): Promise<void> {
     const { id, scrollback } = this.record;
     await this.terminals.address();
@@ -124,7 +124,7 @@ export class Pane extends EventEmitter<PaneEvents> {
   }
 
   /** Takes up a pane that an earlier server started. Returns whether its setup is still to be finished. */
-  adopt(status: PaneStatus): boolean {
+  reclaim(status: PaneStatus): boolean {
     const { run } = status;
     this.stopping = this.notes.get('isStopping') ?? false;
     // As if it had just started. Its end is told with the rest of what has happened since.

@@ -26,10 +26,10 @@ import {
 
 const RETRY_MS = 100;
 const MAX_ATTEMPTS = 3;
-/** The rest wait until the sessions have been adopted. */
+/** The rest wait until the sessions have been reclaimed. */
 const URGENT_EVENTS = ['note', 'retire', 'replaced', 'stay'];
 
-export type AdoptedPane = TerminalResult<'adopt'>['panes'][number];
+export type ReclaimedPane = TerminalResult<'reclaim'>['panes'][number];
 
 type TerminalsEvents = { [E in keyof OwnerEvents]: [data: OwnerEvents[E]] } & {
   /** The terminal server has died, and every program with it. */
@@ -71,7 +71,7 @@ export class Terminals extends EventEmitter<TerminalsEvents> implements NoteStor
    * Takes up the panes that the last server left running. With `areExpected`, some of its programs still run, and a
    * terminal server whose socket was deleted gets the time to make it again.
    */
-  async adopt(areExpected: boolean): Promise<AdoptedPane[]> {
+  async reclaim(areExpected: boolean): Promise<ReclaimedPane[]> {
     const stored = await readPanesAddress(this.project.stateDir);
     const deadline = Date.now() + (areExpected ? SOCKET_CHECK_MS + 1000 : 0);
     while (stored) {
@@ -91,7 +91,7 @@ export class Terminals extends EventEmitter<TerminalsEvents> implements NoteStor
     return [];
   }
 
-  /** Call it once the panes that were adopted are listened to. */
+  /** Call it once the panes that were reclaimed are listened to. */
   startEvents(): void {
     const { early = [] } = this;
     this.early = undefined;
@@ -171,10 +171,10 @@ export class Terminals extends EventEmitter<TerminalsEvents> implements NoteStor
     }
   }
 
-  private async join(connection: TerminalConnection, key: string): Promise<AdoptedPane[]> {
+  private async join(connection: TerminalConnection, key: string): Promise<ReclaimedPane[]> {
     connection.on('event', (name, data) => this.receive(name, data));
     const origin = { key, project: this.project, env: process.env as Environment, umask: UMASK };
-    const { panes } = await connection.call('adopt', origin);
+    const { panes } = await connection.call('reclaim', origin);
     // A swarm outlives a terminal server, and the next one needs its notes.
     if (!this.early) for (const [name, value] of this.notes) connection.tell('note', { name, value });
     this.key = key;

@@ -21,7 +21,7 @@ import { finishRewinds } from '../checkpoints/carry-out.ts';
 import { Poller } from '../checkpoints/poller.ts';
 import { endAbandonedCheck } from '../checks/check-runner.ts';
 import { writeLaunchers } from '../create/pane-environment.ts';
-import type { AdoptedPane, Terminals } from '../panes/terminals.ts';
+import type { ReclaimedPane, Terminals } from '../panes/terminals.ts';
 import { Lander } from '../ready/lander.ts';
 import { openRepository } from '../rpc/caller.ts';
 import { carryOnJobs } from '../rpc/dispatch.ts';
@@ -32,10 +32,10 @@ import { giveStoppedSession } from '../sessions/lifecycle.ts';
 import type { Session } from '../sessions/session.ts';
 import { Sessions } from '../sessions/sessions.ts';
 import { swarmsOf } from '../tasks/swarm/swarms.ts';
-import { adoptSessions, matchPanes, rollBackUnstartedTasks } from './adoption.ts';
 import type { Health } from './health.ts';
 import { Lock } from './lock.ts';
 import type { Log } from './log.ts';
+import { matchPanes, reclaimSessions, rollBackUnstartedTasks } from './reclaim.ts';
 import type { Retirement } from './retirement.ts';
 
 const lastServer = z.looseObject({
@@ -66,7 +66,7 @@ export async function startUp(
 
   const lander = new Lander(services);
 
-  const panes = await terminals.adopt(sessions.all.some(({ record }) => record.leader));
+  const panes = await terminals.reclaim(sessions.all.some(({ record }) => record.leader));
   // Before any git runs.
   if (mayBeRedirected(terminals.notesOf('session/'))) await rejectRedirect(project, log);
   await recoverRepository(services);
@@ -129,7 +129,7 @@ async function recoverRepository({ project, repository, merges, races, checks, l
   await migrateWorktrees(repository, report).catch(report);
 }
 
-async function recoverSessions(services: Services, panes: AdoptedPane[]): Promise<void> {
+async function recoverSessions(services: Services, panes: ReclaimedPane[]): Promise<void> {
   const { repository, sessions, lifecycle, checkpointer, log } = services;
   const report = (error: unknown): void => log.error('recovery', error);
   const matched = await matchPanes(services, panes);
@@ -143,7 +143,7 @@ async function recoverSessions(services: Services, panes: AdoptedPane[]): Promis
     if (sessions.inWorktree(worktree.id).length === 0) await giveStoppedSession(sessions, worktree).catch(report);
   }
   checkpointer.carryOn();
-  adoptSessions(services, matched);
+  reclaimSessions(services, matched);
   for (const worktree of repository.store.worktrees) checkpointer.closeTurns(worktree).catch(report);
   const close = async (session: Session): Promise<void> => {
     await lifecycle.endProcesses(session);

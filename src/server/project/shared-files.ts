@@ -32,7 +32,7 @@ const MAX_NAMED = 3;
 interface SetupStep extends Setup {
   /** The hooks that were put back while it ran. */
   hooks: Set<string>;
-  isAdopted?: boolean;
+  isReclaimed?: boolean;
 }
 
 /**
@@ -96,8 +96,8 @@ export class SharedFiles extends EventEmitter<{ news: [text: string] }> {
   async during<T>(worktree: Worktree, run: () => Promise<T>, say: (text: string) => void): Promise<T> {
     if (worktree.adminId === null) return run();
     await this.look();
-    const adopted = [...this.steps].find((each) => each.isAdopted && each.worktree === worktree);
-    const step = adopted ?? { worktree, sinceMs: Date.now(), hooks: new Set<string>() };
+    const reclaimed = [...this.steps].find((each) => each.isReclaimed && each.worktree === worktree);
+    const step = reclaimed ?? { worktree, sinceMs: Date.now(), hooks: new Set<string>() };
     await this.looks.run(async () => this.steps.add(step));
     try {
       return await run();
@@ -108,8 +108,8 @@ export class SharedFiles extends EventEmitter<{ news: [text: string] }> {
   }
 
   /** For a step that an earlier server began, which `during` then takes up. Returns what ends it in any case. */
-  adoptStep(worktree: Worktree, sinceMs: number): () => Promise<void> {
-    const step = { worktree, sinceMs, hooks: new Set<string>(), isAdopted: true };
+  reclaimStep(worktree: Worktree, sinceMs: number): () => Promise<void> {
+    const step = { worktree, sinceMs, hooks: new Set<string>(), isReclaimed: true };
     if (worktree.adminId !== null) this.steps.add(step);
     return () => this.finish(step);
   }

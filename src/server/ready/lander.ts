@@ -42,7 +42,7 @@ export class Lander {
     merges.on('queued', (item) => this.onQueued(item)).on('ended', (item) => this.onMergeEnded(item));
   }
 
-  /** Call it once the sessions have been adopted. */
+  /** Call it once the sessions have been reclaimed. */
   start(): void {
     this.services.sessions.on('change', () => this.onChange());
     this.onChange();

@@ -104,12 +104,12 @@ export class Session extends Pane {
   /** Records when its state began, if that is a new one. */
   noteState(time: string | null): void {
     const { record, state } = this;
-    // What the last server left running has no state until it is adopted.
+    // What the last server left running has no state until it is reclaimed.
     if (this.isRunning && !this.isAlive) return;
     if (record.entered?.state !== state) record.entered = { state, time };
   }
 
-  /** Call this just before the program starts, or is adopted. */
+  /** Call this just before the program starts, or is reclaimed. */
   startWatching(launched: Launched): void {
     this.lastWatch?.dispose();
     this.lastWatch = new AgentWatch(this, launched);

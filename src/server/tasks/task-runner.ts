@@ -66,8 +66,8 @@ export function runTask(
   order: TaskOrder,
   options: TaskOptions,
 ): Promise<EndedTask> {
-  const adopted = services.sessions.all.find(({ task }) => task?.name === options.key)?.task;
-  const task = adopted ?? new HeadlessRun(services.terminals, options.key);
+  const reclaimed = services.sessions.all.find(({ task }) => task?.name === options.key)?.task;
+  const task = reclaimed ?? new HeadlessRun(services.terminals, options.key);
   task.isAwaited = options.isAwaited ?? (() => !connectionOf(caller).signal.aborted);
   return task.notes.once('ended', () =>
     seeThrough(services, caller, task, order, options).finally(() => task.finish()),

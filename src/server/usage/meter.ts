@@ -97,7 +97,7 @@ export class Meter {
     if (!ledger) return;
     const shown = (): unknown => [session.usage, session.doing];
     const before = shown();
-    // A program that an earlier server started has no pid here until it is adopted.
+    // A program that an earlier server started has no pid here until it is reclaimed.
     const isOver = session.pid === null && (!session.isRunning || !!session.launched);
     this.hasMoved = false;
     if (hasMoved) await this.findConversation(ledger);

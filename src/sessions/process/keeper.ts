@@ -24,7 +24,7 @@ export function stdioWith<Given>(
 /** Starts a project's server again when that has died. With no client attached, nothing else would. */
 export class Keeper {
   private pauseMs = PAUSE_MS.first;
-  private adoptedAt = 0;
+  private reclaimedAt = 0;
   private timer?: NodeJS.Timeout;
   private isWanted = false;
 
@@ -34,13 +34,13 @@ export class Keeper {
     private readonly descriptors: () => number[],
   ) {}
 
-  onAdopted(): void {
+  onReclaimed(): void {
     this.stop();
-    this.adoptedAt = performance.now();
+    this.reclaimedAt = performance.now();
   }
 
   start(): void {
-    if (performance.now() - this.adoptedAt > SOUND_MS) this.pauseMs = PAUSE_MS.first;
+    if (performance.now() - this.reclaimedAt > SOUND_MS) this.pauseMs = PAUSE_MS.first;
     this.isWanted = true;
     this.tryLater();
   }

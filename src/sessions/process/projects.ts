@@ -53,7 +53,7 @@ export class Projects {
     return held;
   }
 
-  async adopt(socket: Socket, origin: Origin): Promise<Owner> {
+  async reclaim(socket: Socket, origin: Origin): Promise<Owner> {
     const former = this.held.get(origin.key)?.owner?.socket;
     if (former) await Promise.race([once(former, 'close').catch(() => {}), delay(LAST_CALLS_MS)]);
     former?.destroy();
@@ -62,7 +62,7 @@ export class Projects {
     const owner = new Owner(socket, held.panes);
     held.panes.moveTo(origin);
     held.owner = owner;
-    held.keeper.onAdopted();
+    held.keeper.onReclaimed();
     socket.prependOnceListener('close', () => {
       if (held.owner !== owner) return;
       held.owner = undefined;

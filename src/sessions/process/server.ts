@@ -16,7 +16,7 @@ const SAVE_MS = 8000;
 /** Whoever started us may be slow to connect on a busy machine. */
 const FIRST_CLIENT_MS = 10_000;
 
-type Methods = LastingMethods & JoinMethod & Pick<OwnerMethods, 'adopt'>;
+type Methods = LastingMethods & JoinMethod & Pick<OwnerMethods, 'reclaim'>;
 type Handlers = { [M in keyof Methods]: (params: Methods[M]['params']) => unknown };
 
 /** Holds the panes of all of a user's projects. It leaves as soon as it has no project and no client. */
@@ -129,12 +129,12 @@ export class TerminalServer implements Holder {
         connection.isViewer = true;
         connection.handler = (method, params) => joined.call(method as ViewMethod, params);
       },
-      adopt: async (origin) => {
+      reclaim: async (origin) => {
         requireOwnBuild();
-        const owner = await projects.adopt(socket, origin);
+        const owner = await projects.reclaim(socket, origin);
         connection.handler = (method, params) =>
           method === 'handOver' ? this.handOver((params as { install: Install }).install) : owner.call(method, params);
-        return owner.adopt();
+        return owner.reclaim();
       },
     };
   }

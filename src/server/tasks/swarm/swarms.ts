@@ -46,7 +46,7 @@ class Swarms implements SwarmRows {
     return this.list.all.map((record) => this.swarmOf(record));
   }
 
-  /** Call it once the sessions have been adopted, and before the backlog starts. */
+  /** Call it once the sessions have been reclaimed, and before the backlog starts. */
   async carryOn(): Promise<void> {
     const { sessions, backlog } = this.services;
     await this.list.load();

@@ -19,7 +19,7 @@ import type { Timeline } from '../timeline.ts';
 import { applyManifest } from './apply.ts';
 
 /** Its copies of the main checkout's files that had been edited. They stay out of merges, and name the fork's folder. */
-async function adoptEditedCopies(
+async function keepEditedCopies(
   repository: Repository,
   original: Worktree,
   fork: Worktree,
@@ -66,7 +66,7 @@ export function forkAtCheckpoint<T>(
       if (to.submodules.length > 0)
         await copyAll(adminDir(project, original), adminDir(project, fork), ['modules'], signal);
       leftOut = await applyManifest(repository, fork, store, { from, to });
-      await adoptEditedCopies(repository, original, fork, to);
+      await keepEditedCopies(repository, original, fork, to);
     });
     return { created, leftOut };
   });

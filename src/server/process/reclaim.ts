@@ -2,10 +2,10 @@
 
 import { pick } from 'es-toolkit';
 import { rollBackWorktree } from '../../worktree/create/create.ts';
-import { followAdoptedRun } from '../agents/follow.ts';
+import { followReclaimedRun } from '../agents/follow.ts';
 import { releaseWhenDone } from '../agents/subagent-worktrees.ts';
 import { launchNotesOf } from '../create/launcher.ts';
-import type { AdoptedPane } from '../panes/terminals.ts';
+import type { ReclaimedPane } from '../panes/terminals.ts';
 import { absentRequest } from '../rpc/request.ts';
 import type { Services } from '../services.ts';
 import { type SessionRecord, sessionRecord } from '../sessions/records.ts';
@@ -23,7 +23,7 @@ const SET_AT_START = [
 ] as const;
 
 /** The session that a pane belongs to, unless its end is on record already. */
-async function sessionFor({ sessions, terminals }: Services, { id }: AdoptedPane): Promise<Session | undefined> {
+async function sessionFor({ sessions, terminals }: Services, { id }: ReclaimedPane): Promise<Session | undefined> {
   const noted = sessionRecord.safeParse(terminals.notesOf<{ record: SessionRecord }>(`session/${id}/`).get('record'));
   const stored = sessions.records.find((record) => record.id === id);
   if (!noted.success || (stored?.starts === noted.data.starts && stored.state !== 'running')) return undefined;
@@ -34,12 +34,12 @@ async function sessionFor({ sessions, terminals }: Services, { id }: AdoptedPane
   return session;
 }
 
-function adopt(services: Services, session: Session, pane: AdoptedPane): void {
+function reclaim(services: Services, session: Session, pane: ReclaimedPane): void {
   const { repository, terminals, launcher, log } = services;
   const { caller, task } = launchNotesOf(session).get('launch') ?? {};
   session.task = task === undefined ? undefined : new HeadlessRun(terminals, task);
-  followAdoptedRun(repository, log, session);
-  const isInSetup = session.adopt(pane);
+  followReclaimedRun(repository, log, session);
+  const isInSetup = session.reclaim(pane);
   if (isInSetup && caller) launcher.continueSetup(absentRequest(services, caller), session);
   // So that only what has happened since is news.
   const since = new Date(session.watch?.changedAt || Date.now()).toISOString();
@@ -48,9 +48,9 @@ function adopt(services: Services, session: Session, pane: AdoptedPane): void {
 }
 
 /** Finds each pane's session, and adds one that the last server had no time to save. What is left over is dropped. */
-export async function matchPanes(services: Services, panes: AdoptedPane[]): Promise<Map<Session, AdoptedPane>> {
+export async function matchPanes(services: Services, panes: ReclaimedPane[]): Promise<Map<Session, ReclaimedPane>> {
   const { sessions, terminals } = services;
-  const matched = new Map<Session, AdoptedPane>();
+  const matched = new Map<Session, ReclaimedPane>();
   for (const pane of panes) {
     const session = await sessionFor(services, pane);
     if (session) matched.set(session, pane);
@@ -63,13 +63,13 @@ export async function matchPanes(services: Services, panes: AdoptedPane[]): Prom
 }
 
 /** Puts each session where the last server had it, and then tells it what has happened since. */
-export function adoptSessions(services: Services, matched: Map<Session, AdoptedPane>): void {
+export function reclaimSessions(services: Services, matched: Map<Session, ReclaimedPane>): void {
   const { repository, terminals, lifecycle, log } = services;
-  for (const [session, pane] of matched) adopt(services, session, pane);
+  for (const [session, pane] of matched) reclaim(services, session, pane);
   for (const [session, { signals, ...status }] of matched) {
     for (const signal of signals) session.emit('signal', signal);
     session.onStatus(status);
-    if (session.notes.get('isStopping')) lifecycle.stop(session).catch((error) => log.error('adopting', error));
+    if (session.notes.get('isStopping')) lifecycle.stop(session).catch((error) => log.error('reclaiming', error));
     releaseWhenDone(services, repository, session);
   }
   terminals.startEvents();
