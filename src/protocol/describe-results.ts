@@ -164,9 +164,19 @@ export function describeUndo(result: UndoResult): string | undefined {
   return `${reverted} That work is also in ${renewed.map((other) => qualify(host, other)).join(', ')}, under new commit ids, and can land from there.`;
 }
 
-export function describeDiscard(result: DiscardResult & Hosted, howToUndo = `"spinney undo ${result.undo}"`): string {
+function describeRemoval(verb: string, result: DiscardResult & Hosted, howToUndo?: string): string {
   const { undo, note } = result;
-  return [`Discarded ${fullName(result)}.`, note, undo && `${howToUndo} brings it back.`].filter(Boolean).join(' ');
+  const wayBack = undo && `${howToUndo ?? `"spinney undo ${undo}"`} brings it back.`;
+  return [`${verb} ${fullName(result)}.`, note, wayBack].filter(Boolean).join(' ');
+}
+
+export function describeDiscard(result: DiscardResult & Hosted, howToUndo?: string): string {
+  return describeRemoval('Discarded', result, howToUndo);
+}
+
+/** For a session whose pull request has been merged. */
+export function describeCleanUp(result: DiscardResult & Hosted, howToUndo?: string): string {
+  return describeRemoval('Cleaned up', result, howToUndo);
 }
 
 export function describeRelease(result: { name: string; path: string; note: string | null } & Hosted): string {

@@ -100,6 +100,18 @@ describe('adopt', () => {
     ]);
   });
 
+  test('release refuses to delete the only copy of what was rewound', async ({ box }) => {
+    const path = theirs(box);
+    await adopt(box, path);
+    await box.run('checkpoint', 'login');
+    box.write(join(path, 'idea.txt'), 'idea\n');
+    await box.run('rewind', 'login');
+    expect((await box.attempt(['release', 'login'])).stderr).toContain('spinney release login --yes');
+    await box.run('undo');
+    await box.run('release', 'login');
+    expect(box.read(join(path, 'idea.txt'))).toBe('idea\n');
+  });
+
   test('one that the user has moved is released where it is now', async ({ box }) => {
     const [path, moved] = [theirs(box), join(box.folder, 'moved')];
     await adopt(box, path);

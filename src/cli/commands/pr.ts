@@ -1,5 +1,6 @@
 import { reportOf, SpinneyError } from '../../base/errors.ts';
 import { describeTime } from '../../protocol/describe-inbox.ts';
+import { describeCleanUp } from '../../protocol/describe-results.ts';
 import { fullName } from '../../protocol/host-names.ts';
 import type { Refreshed } from '../../protocol/methods/following.ts';
 import { numberOf, standingOf } from '../../protocol/pull-requests/describe.ts';
@@ -86,8 +87,6 @@ export const pr: CommandSpec<{ send?: string[]; cleanUp?: boolean; yes?: boolean
     }
     if (!options.cleanUp) return show(invocation, session);
     const result = await cleanUp(invocation, session, options.yes ?? false);
-    const { note, undo } = result;
-    const words = [`Cleaned up ${fullName(result)}.`, note, undo && `"spinney undo ${undo}" brings it back.`];
-    invocation.report(result, words.filter(Boolean).join(' '));
+    invocation.report(result, describeCleanUp(result));
   },
 };

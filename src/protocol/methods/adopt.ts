@@ -1,5 +1,5 @@
 import type { SessionInfo } from '../sessions.ts';
-import { method, session, text } from './declare.ts';
+import { flag, method, session, text } from './declare.ts';
 import { SESSION_METHODS } from './sessions.ts';
 
 /** A worktree of the project that no session has. */
@@ -17,5 +17,5 @@ export const ADOPT_METHODS = {
   /** Those that are worth offering. */
   adoptable: method().returns<{ worktrees: FoundWorktree[] }>(),
   /** Closes the sessions of an adopted worktree and forgets it. Its folder and its branch stay as they are. */
-  release: method({ session }).returns<{ name: string; path: string; note: string | null }>(),
+  release: method({ session, confirmed: flag }).returns<{ name: string; path: string; note: string | null }>(),
 };

@@ -11,6 +11,7 @@ import { folderOf as folderOfWorktree } from '../../worktree/store/admin-folder.
 import type { Worktree } from '../../worktree/store/records.ts';
 import { agentOf, conversationLeftIn } from '../agents/conversation.ts';
 import { requireNoEditor } from '../beside/editors.ts';
+import type { Actions } from '../checkpoints/actions.ts';
 import { folderOf } from '../create/launcher.ts';
 import { planSession } from '../create/plan.ts';
 import { requireTrustedCode } from '../project/trusted-code.ts';
@@ -69,7 +70,19 @@ export const adopt: Handler<'adopt'> = async (services, request, { path, ...para
   return status.describeNow(request.repository, adopted);
 };
 
-export const release: Handler<'release'> = ({ sessions, lifecycle, checkpointer, log }, request, params) =>
+/** What a rewind or a revert took out of the folder is only in the checkpoints, which a release deletes. */
+function requireNothingRewound(actions: Actions, name: string, { id }: Worktree): void {
+  const pending = actions.all.filter(({ worktree }) => worktree === id);
+  if (pending.length === 0) return;
+  throw new SpinneyError(
+    'has-work',
+    `Some work of ${name} has been taken back, and releasing it would delete the only copy.`,
+    `Bring that back with "spinney undo ID", or give it up: spinney release ${name} --yes`,
+    pending.map((action) => `${action.id}  ${action.cause}  ${action.summary}`),
+  );
+}
+
+export const release: Handler<'release'> = ({ sessions, lifecycle, checkpointer, actions, log }, request, params) =>
   withLock(request, async ({ repository }) => {
     const { record, worktree } = await sessions.claim(repository, params.session);
     const { name } = record;
@@ -77,6 +90,7 @@ export const release: Handler<'release'> = ({ sessions, lifecycle, checkpointer,
       const hint = `To keep its work, stop it: spinney stop ${name}. To be rid of it: spinney discard ${name}`;
       throw new SpinneyError('not-adopted', `${name} was not adopted, so there is no folder to give back.`, hint);
     }
+    if (!params.confirmed) requireNothingRewound(actions, name, worktree);
     const going = sessions.inWorktree(worktree.id);
     await requireNoEditor(name, going);
     const spared = await repository.locks.unlocked(async () => {

@@ -1,5 +1,5 @@
 import { reportOf } from '../../base/errors.ts';
-import { describeDiscard } from '../../protocol/describe-results.ts';
+import { describeCleanUp } from '../../protocol/describe-results.ts';
 import { fullName } from '../../protocol/host-names.ts';
 import { numberOf, standingOf } from '../../protocol/pull-requests/describe.ts';
 import { isWebLink } from '../../protocol/screen.ts';
@@ -36,7 +36,7 @@ export async function cleanUp(ui: Ui, session: SessionInfo): Promise<void> {
   const { dialog } = ui.state;
   const remove = async (confirmed: boolean): Promise<void> => {
     const result = await ui.duringSlow(`Cleaning up ${name}…`, ui.client.call('cleanUp', { session: id, confirmed }));
-    ui.say(describeDiscard(result, ui.keyHint('undo')));
+    ui.say(describeCleanUp(result, ui.keyHint('undo')));
   };
   try {
     await remove(false);
