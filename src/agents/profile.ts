@@ -204,6 +204,8 @@ export interface Profile {
   interruptKey?: string;
   /** The key that empties its input box. It may end the agent if the box is empty already. */
   clearKey?: string;
+  /** How its screen shows that whatever is in that box will be run as a shell command. */
+  shellMode?: RegExp;
   /** It puts an interrupted prompt back in that box. */
   returnsPrompt?: boolean;
   /** It loses an Enter that comes while it is busy drawing. */

@@ -213,3 +213,12 @@ test.for(['claude', 'codex'])(
     await model.hears('Only now');
   },
 );
+
+test('a prompt is kept from an agent in shell mode', async ({ box, install }) => {
+  install('claude', AGENTS.claude.asking);
+  await start(box);
+  await reaches(box, 'fix', 'idle');
+  await box.run('send', 'fix', '--no-enter', '!');
+  await shows(box, 'fix', '! for shell mode');
+  await expect(box.ask('prompt', { session: 'fix', text: '> $(touch ran)' })).rejects.toThrow('is in shell mode');
+});

@@ -276,6 +276,7 @@ export const claude: Profile = {
     { state: 'idle', title: '^✳ ' },
   ],
   clearKey: '\x03',
+  shellMode: /^─{8,}.*\n!(?:\s|$)|^ +! for shell mode$/m,
   returnsPrompt: true,
   hasAnswerField: true,
 };

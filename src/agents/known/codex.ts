@@ -176,4 +176,5 @@ export const codex: Profile = {
     { state: 'idle', title: '^[^\\u2800-\\u28ff]', screen: '^› ' },
   ],
   clearKey: '\x03',
+  shellMode: /^!(?: |$)(?![\s\S]*^›)| Shell mode\b.*(?!\s*\S)/m,
 };

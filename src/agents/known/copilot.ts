@@ -155,6 +155,7 @@ export const copilot: Profile = {
   isScreenFirst: true,
   doingIn: (title) => title.replace(/( - )?GitHub Copilot$/, ''),
   clearKey: '\x03',
+  shellMode: /^─{8,}\n(?:!(?: |$)| (?:.* · )?Shell · )/m,
   // Esc twice, in a form that cannot be taken for Alt+Esc.
   interruptKey: '\x1b[27u\x1b[27u',
   returnsPrompt: true,

@@ -257,6 +257,7 @@ export const gemini: Profile = {
     { state: 'idle', title: '^◇' },
   ],
   clearKey: '\x03',
+  shellMode: /^ *shell mode enabled \(esc|^[ │]{1,2}! (?![\s\S]*^[ │]{1,2}[>*] )/m,
   dropsEnter: true,
   hasAnswerField: true,
   failure: /^\[API Error/,

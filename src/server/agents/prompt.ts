@@ -213,9 +213,20 @@ async function give(session: Session, watch: AgentWatch | undefined, delivery: D
   return typeText(session, watch, delivery, false);
 }
 
+/** A prompt may quote other people, and a shell would run their words. */
+async function requireNoShellMode({ record: { name } }: Session, watch: AgentWatch): Promise<void> {
+  if (!watch.launched.profile.shellMode?.test((await watch.catchUp()).text)) return;
+  throw new SpinneyError(
+    'not-submitted',
+    `${name} is in shell mode, and would run the text as commands, so nothing was sent.`,
+    'Leave that mode in its pane, then send this again.',
+  );
+}
+
 /** For a program that is not asking anything, and so takes this for a prompt. */
 async function giveLine(session: Session, watch: AgentWatch, delivery: Delivery): Promise<void> {
   const { text: given } = delivery;
+  if (delivery.as === 'prompt' || delivery.agent) await requireNoShellMode(session, watch);
   // After a draft, a command is only more text.
   if (watch.opening.lacksPlan && (!isCommand(given) || watch.inBox === 'draft')) throw notPlanning(session);
   const news = watch.hooks.areOn || isCommand(given) ? null : session.record.toTell;

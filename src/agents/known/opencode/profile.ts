@@ -122,5 +122,6 @@ export const opencode: Profile = {
     { state: 'idle', screen: INPUT_BOX },
   ],
   clearKey: '\x03',
+  shellMode: /^ *┃ +Shell(?: {2}.*)?\n *╹/m,
   numbersOnlyQuestions: true,
 };
