@@ -275,12 +275,29 @@ describe('a merge on the forge', () => {
     expect(box.gitIn('next', 'rev-parse', 'HEAD')).toBe(head);
   });
 
+  test('that comes before the poll leaves each part of a stack on top of the one below', async ({ box, forge }) => {
+    const lowest = await proposed(box, forge);
+    await box.idle('next', '--from', 'worktree-fix');
+    const middle = await propose(box, forge, 'next', 'worktree-fix');
+    await box.idle('top', '--from', 'worktree-next');
+    await propose(box, forge, 'top', 'worktree-next');
+    await box.run('server', 'stop');
+    const squash = forge.merge(lowest);
+    await box.run('push', 'next');
+    expect(await box.ask('push', { session: 'top' })).not.toHaveProperty('leftBehind');
+    expect(box.git('rev-parse', 'origin/worktree-top^')).toBe(box.git('rev-parse', 'origin/worktree-next'));
+    expect(box.git('rev-parse', 'origin/worktree-next^')).toBe(squash);
+
+    const second = forge.merge(middle);
+    expect(await box.ask('push', { session: 'top' })).not.toHaveProperty('leftBehind');
+    expect(box.git('rev-parse', 'origin/worktree-top^')).toBe(second);
+  });
+
   test('lets the session sync and propose only its later work, though its branch was deleted', async ({
     box,
     forge,
   }) => {
     const squash = forge.merge(await proposed(box, forge), 'squash', { deletesBranch: true });
-    await refresh(box);
     await box.ask('sync', { session: 'fix' });
     expect(await box.session('fix')).toMatchObject({ ahead: 0, behind: 0 });
     commitFile(box, 'later.txt', 'fix');

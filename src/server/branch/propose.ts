@@ -54,10 +54,12 @@ function givesLink({ code }: ErrorReport, forge: Forge | undefined): boolean {
   return code === 'forge-logged-out' ? forge?.name === 'GitLab' : ['no-forge', 'forge-tool-missing'].includes(code);
 }
 
-export const draftPullRequest: Handler<'draftPullRequest'> = async ({ project, sessions }, request, params) => {
+export const draftPullRequest: Handler<'draftPullRequest'> = async (services, request, params) => {
+  const { project, sessions, following } = services;
   const { repository, env, signal } = request;
   const session = sessions.require(params.session);
   const worktree = await session.requireGitWorktree(project, 'push');
+  await following.learnOfMerges(request, [session]);
   const work = await snapshotOf(repository, worktree);
   const hasWork = work.history.commits.length > 0 || (params.commit && isDirty(work.included));
   if (!hasWork) throw nothingToPush(worktree, work);

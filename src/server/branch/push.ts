@@ -30,6 +30,7 @@ export const push: Handler<'push'> = async (services, request, params) => {
   const session = sessions.require(params.session);
   const { name } = session.record;
   const worktree = await session.requireGitWorktree(project, 'push');
+  await services.following.learnOfMerges(request, [session]);
   const branch = branchThere(worktree);
   await requireWritableFork(repository, worktree);
   const messagesOf = messageWriter(request);

@@ -37,6 +37,7 @@ const MAX_OUTPUT_CHARS = 20_000;
 
 export const sync: Handler<'sync'> = async (services, request, params) => {
   const session = services.sessions.require(params.session);
+  await services.following.learnOfMerges(request, [session]);
   const { worktree } = session;
   const pushed = worktree && (await fetchPushed(services.fetches, request, worktree, params.from));
   const result = await withLock(request, async (held) => {

@@ -4,6 +4,7 @@ import { sortBy, union } from 'es-toolkit';
 import type { Queue } from '../../base/queue.ts';
 import { fetchUnasked } from '../../git/fetch.ts';
 import { branchRef } from '../../git/refs.ts';
+import { stackUnder } from '../../worktree/children/retarget.ts';
 import { hasArrived, mergedInto, recordMerge } from '../../worktree/publish/merged-there.ts';
 import type { Repository } from '../../worktree/repository.ts';
 import { updateWorktree } from '../../worktree/store/admin-folder.ts';
@@ -69,16 +70,6 @@ async function settle(
   return true;
 }
 
-function depthOf({ store }: Repository, worktree: Worktree): number {
-  const line = new Set<Worktree>();
-  for (let at: Worktree | undefined = worktree; at && !line.has(at); ) {
-    line.add(at);
-    const target: string | null = at.target;
-    at = store.worktrees.find(({ branch }) => branch === target);
-  }
-  return line.size;
-}
-
 /** Fetches what merges and threads need, and records the merges. Returns whether there were any. */
 export async function catchUp(
   services: CatchUpServices,
@@ -87,7 +78,9 @@ export async function catchUp(
 ): Promise<boolean> {
   let hasLanded = false;
   // The top of a stack first, since it may have been merged into the branch below before that was merged.
-  for (const subject of sortBy(subjects, [({ worktree }) => -depthOf(repository, worktree)])) {
+  for (const subject of sortBy(subjects, [
+    ({ worktree }) => -stackUnder(worktree, repository.store.worktrees).length,
+  ])) {
     const { worktree, trail } = subject;
     const { standing, isSettled } = trail;
     if (!standing || repository.store.find(worktree.id) !== worktree) continue;

@@ -10,6 +10,7 @@ import { Timers } from '../../base/timers.ts';
 import { loadSettings } from '../../config/settings.ts';
 import { RateLimited } from '../../forge/errors.ts';
 import type { SessionPullRequest } from '../../protocol/forge.ts';
+import { stackUnder } from '../../worktree/children/retarget.ts';
 import { pushedBranches } from '../../worktree/publish/pushed-branches.ts';
 import type { Repository } from '../../worktree/repository.ts';
 import { updateWorktree } from '../../worktree/store/admin-folder.ts';
@@ -29,8 +30,8 @@ import * as schedule from './schedule.ts';
 const SOON_MS = 3000;
 /** How long a command waits for the forge, before it goes by what was last known. */
 const PATIENCE_MS = 2500;
-/** The same before a merge or a clean-up, which may need a fetch too. */
-const LANDING_PATIENCE_MS = 15_000;
+/** The same where it has to know of a merge, which may need a fetch too. */
+const MERGE_PATIENCE_MS = 15_000;
 /** These pass by themselves. */
 const PASSING = ['forge-offline', 'forge-rate-limited'];
 
@@ -154,11 +155,15 @@ export class Following extends EventEmitter<FollowingEvents> {
     this.tellOfTrouble(caller);
   }
 
-  /** A merge on the forge must be known before its work is landed again, or removed. */
-  beforeLanding(caller: Caller, sessions: (Session | undefined)[]): Promise<void> | undefined {
-    const mayBeMerged = (worktree?: Worktree): boolean => !!worktree?.pullRequest && !this.trailOf(worktree)?.isSettled;
-    const isInDoubt = sessions.some((session) => mayBeMerged(session?.worktree));
-    return isInDoubt ? Promise.race([this.poll(caller, true), pause(LANDING_PATIENCE_MS)]) : undefined;
+  /** A merge on the forge must be known before its work, or work that is stacked on it, is landed, pushed or removed. */
+  learnOfMerges(caller: Caller, sessions: (Session | undefined)[]): Promise<void> | undefined {
+    const { worktrees } = this.services.repository.store;
+    const mayBeMerged = (worktree: Worktree): boolean => {
+      const known = this.trailOf(worktree);
+      return !!worktree.pullRequest && !(known?.isSettled && known.standing?.number === worktree.pullRequest.number);
+    };
+    const stacks = sessions.flatMap((session) => (session?.worktree ? stackUnder(session.worktree, worktrees) : []));
+    return stacks.some(mayBeMerged) ? Promise.race([this.poll(caller, true), pause(MERGE_PATIENCE_MS)]) : undefined;
   }
 
   /** Asks now, whenever it last did, and fails if the forge does not answer. */

@@ -35,6 +35,6 @@ export const sendFeedback: Handler<'sendFeedback'> = async (services, request, p
 export const cleanUp: Handler<'cleanUp'> = async (services, request, { session: nameOrId, confirmed = false }) => {
   await requireUserForPullRequest(request);
   const session = services.sessions.require(nameOrId);
-  await services.following.beforeLanding(request, [session]);
+  await services.following.learnOfMerges(request, [session]);
   return removeMerged(services, request, requireMerged(services, session), confirmed);
 };

@@ -25,7 +25,7 @@ function submit(
   const join = (): Promise<QueueItem[]> => merges.submit(caller, names, options);
   return (
     following
-      .beforeLanding(
+      .learnOfMerges(
         caller,
         names.map((name) => sessions.find(name)),
       )

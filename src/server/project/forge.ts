@@ -4,6 +4,7 @@ import type { Forge } from '../../forge/forge.ts';
 import type { Git } from '../../git/git.ts';
 import { Remotes } from '../../git/remotes.ts';
 import { siteOfRemote } from '../../git/sites.ts';
+import { stackUnder } from '../../worktree/children/retarget.ts';
 import type { Repository } from '../../worktree/repository.ts';
 import type { Worktree } from '../../worktree/store/records.ts';
 
@@ -24,10 +25,9 @@ export interface Sites {
 
 /** Given the project's `worktrees`, work that is stacked on one of them goes where that one's does. */
 export async function sitesOf(git: Git, work: Work, worktrees: readonly Worktree[] = []): Promise<Sites> {
-  const stack = new Set([work]);
-  for (const above of stack) for (const each of worktrees) if (each.branch === above.target) stack.add(each);
+  const stack = stackUnder(work, worktrees);
   const [, parent] = stack;
-  const { target, targetRemote } = [...stack].at(-1) ?? work;
+  const { target, targetRemote } = stack.at(-1) ?? work;
   const { branch = '', pushesTo } = work;
   const remotes = await Remotes.read(git);
   const destination = pushesTo?.remote ?? remotes.destinationOf(branch, work.target, work.targetRemote);

@@ -11,6 +11,16 @@ export function dependentsOf({ worktrees }: WorktreeStore, { id, branch }: Workt
   return worktrees.filter((other) => other.target === branch && other.id !== id);
 }
 
+/** This one, then the worktree whose branch is its target, and so on down. */
+export function stackUnder<T extends Pick<Worktree, 'target'>>(
+  top: T,
+  worktrees: readonly Worktree[],
+): (T | Worktree)[] {
+  const stack = new Set<T | Worktree>([top]);
+  for (const above of stack) for (const each of worktrees) if (each.branch === above.target) stack.add(each);
+  return [...stack];
+}
+
 interface Destination {
   target: string | null;
   /** That of the base's branch. */

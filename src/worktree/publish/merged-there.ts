@@ -45,15 +45,15 @@ async function originalsIn(git: Git, worktree: Worktree, head: string, targetTip
   return [...(await graphOf(git, [pushed.head], others)).keys()];
 }
 
-/** The latest commits of a worktree's branch whose changes are in the merged head. */
+/** The latest commits of a worktree's branch whose changes are in the merged head, oldest first. */
 async function mergedPartOf(git: Git, holder: Worktree, head: string, originals: string[]): Promise<string[]> {
   const copied = originals[0] ? await sharedWith(git, holder, originals[0]) : [];
   // Its own pull request may have been merged into this one's branch.
   const earlier = await filterAsync(holder.mergedThere ?? [], ({ after }) => isPartOf(git, after, head));
   return [
+    ...earlier.map(({ last }) => last),
     ...(await sharedWith(git, holder, head)),
     ...copied.filter((commit) => originals.includes(commit)),
-    ...earlier.map(({ last }) => last),
   ];
 }
 

@@ -79,11 +79,14 @@ async function requireChosenRemote(
   );
 }
 
-/** Copies a session's commits onto what is `published`, or onto its branch `there`. Gives nothing if they do not apply. */
+/**
+ * Copies a session's commits onto what is `published`, or onto its branch `there`. Gives nothing if they do not apply.
+ * `standIn` is a published commit that holds, under other ids, what they build on.
+ */
 async function copyOnto(
   git: Git,
   { head, base, bounds }: { head: string; base: string; bounds: string[] },
-  { published, there, merged }: { published: string; there?: string; merged?: string },
+  { published, there, standIn }: { published: string; there?: string; standIn?: string },
   messages: Messages,
 ): Promise<string | undefined> {
   // Once the session has all of its branch on the remote, as after a pull, new copies go on top of that.
@@ -94,7 +97,7 @@ async function copyOnto(
   ]);
   // The first gives the same copies each time. The second may have, as a squash, what the work builds on.
   const start =
-    merged && !(await git.isAncestor(merged, head)) ? merged : await git.ask(['merge-base', head, published]);
+    standIn && !(await git.isAncestor(standIn, head)) ? standIn : await git.ask(['merge-base', head, published]);
   for (const onto of new Set([start ?? published, published])) {
     const { tree, conflicts } = await mergeFrom(git, base, onto, head);
     // The deletion of a file that only those commits have would vanish without a conflict.
@@ -105,6 +108,17 @@ async function copyOnto(
     return writeCommit(git, { tree, parents, message: await messages.forSquash(rest) });
   }
   return undefined;
+}
+
+/** The last push of the worktree that it is stacked on, if that sent copies and they are still there. */
+async function copiesBelow(
+  { git, store }: Repository,
+  worktree: Worktree,
+  published: string,
+): Promise<Worktree['pushed']> {
+  const pushed = store.worktrees.find(({ branch }) => branch === worktree.target)?.pushed;
+  if (!pushed || pushed.commit === pushed.head) return undefined;
+  return (await git.succeeds(['merge-base', '--is-ancestor', pushed.commit, published])) ? pushed : undefined;
 }
 
 /** A pull request for it then holds just what review shows. With `withBase`, its branch goes as it is. */
@@ -148,14 +162,16 @@ export async function chooseOutgoing(
   // Others may have its commits, or be their authors.
   if (keepsBranch) throw carriesOthers(worktree, leftBehind, `${lacking} lacks`);
 
+  const copies = await copiesBelow(repository, worktree, published);
+  const elsewhere = copies ? { last: copies.head, after: copies.commit } : merge;
   const commit = await copyOnto(
     git,
     { head, base, bounds },
-    { published, there, merged: merge?.after },
+    { published, there, standIn: elsewhere?.after },
     order.messages,
   );
-  // What the forge has merged is not unpushed.
-  const unpushed = merge && (await countCommits(git, '--no-merges', ...bounds, '--not', published, merge.last));
+  // What is there under other ids is not unpushed.
+  const unpushed = elsewhere && (await countCommits(git, '--no-merges', ...bounds, '--not', published, elsewhere.last));
   if (commit) return { head, commit, leftBehind: unpushed ?? leftBehind };
   throw carriesOthers(worktree, leftBehind, `${lacking} lacks, and its work does not apply without them`);
 }
