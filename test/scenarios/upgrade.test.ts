@@ -9,12 +9,13 @@ import { Puppet } from '../support/puppet.ts';
 import { test } from '../support/scenario.ts';
 import { restore } from '../support/stored.ts';
 
-// A fixture is what a release left behind, and is never edited. scripts/record-state.ts makes one.
+// A fixture is what a release left behind, and is never edited. The record-*.ts files in scripts/ make them.
 
 const WITH_CHECKPOINTS = '73ff142.json';
 const WITH_INBOX = '8b04b86.json';
 const WITH_STACKS = '1d58879.json';
 const WITH_BACKLOG = '41ae569.json';
+const WITH_TEAM = '06dabb6.json';
 
 test('what format 1 stored opens whole: sessions, screens, trust, trash and journal', async ({ box }) => {
   restore(box, new URL('format-1.json', import.meta.url));
@@ -236,4 +237,23 @@ test('an entry in the older history of format 2 can be undone', async ({ box }) 
   const { id } = (await box.json('history')).entries.at(-1);
   await box.run('undo', id);
   expect(box.read(box.in('oldest', 'old.txt'))).toBe('old\n');
+});
+
+test('stored pull requests open whole, with no forge to ask', async ({ box }) => {
+  restore(box, new URL(WITH_TEAM, import.meta.url));
+  expect(await box.sessions()).toMatchObject([
+    { name: 'failing', pullRequest: { number: 2, checks: 'failed', threads: 1 }, need: { kind: 'checks-failed' } },
+    { name: 'squashed', pullRequest: { number: 3, state: 'merged' } },
+    { name: 'forked', pullRequest: { number: 4 } },
+    { name: 'adopted', adopted: true },
+    { name: 'copied', dirty: true },
+  ]);
+  expect(await reviewed(box, 'squashed')).toEqual(['later.txt']);
+});
+
+test('a stored adopted folder comes back from the trash, on its own branch', async ({ box }) => {
+  restore(box, new URL(WITH_TEAM, import.meta.url));
+  await box.run('undo');
+  expect(await box.session('discarded')).toMatchObject({ branch: 'discarded', adopted: true, keepsBranch: true });
+  expect(box.read('.claude/worktrees/discarded/discarded.txt')).toBe('mine\n');
 });
