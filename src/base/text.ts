@@ -36,7 +36,7 @@ export function abridged(lines: string[], max: number): string[] {
   return lines.length <= max ? lines : [...lines.slice(0, max - 1), `… and ${lines.length - max + 1} more`];
 }
 
-/** For a command that the user is to copy. */
+/** Quotes a word for a shell, if it needs that. */
 export function shellWord(text: string): string {
   return /^[\w./+@-]+$/.test(text) ? text : `'${text.replaceAll("'", "'\\''")}'`;
 }

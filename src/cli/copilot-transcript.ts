@@ -1,9 +1,10 @@
 // Copilot CLI does not tell every hook where its transcript is, nor any what it said last.
+
 import { open } from 'node:fs/promises';
 import { setTimeout as delay } from 'node:timers/promises';
+import type { Fields } from '../base/fields.ts';
 import { parseOrNothing } from '../base/state-file.ts';
 import { copilotTranscript } from '../base/user-folders.ts';
-import type { Payload } from './hook-report.ts';
 
 /** It writes its transcript about every tenth of a second. */
 const PATIENCE_MS = 1500;
@@ -30,7 +31,7 @@ async function lastEntries(path: string): Promise<Entry[]> {
 }
 
 /** The transcript has caught up with a turn's end once it records this very hook. */
-async function lastMessageIn(path: string, { timestamp }: Payload): Promise<string | undefined> {
+async function lastMessageIn(path: string, { timestamp }: Fields): Promise<string | undefined> {
   const isThisHook = ({ data }: Entry): boolean =>
     data?.hookType === 'agentStop' && data.input?.timestamp === Date.parse(`${timestamp}`);
   for (const deadline = Date.now() + PATIENCE_MS; Date.now() < deadline; await delay(RETRY_MS)) {
@@ -42,7 +43,7 @@ async function lastMessageIn(path: string, { timestamp }: Payload): Promise<stri
   return undefined;
 }
 
-export async function withTranscript(payload: Payload, env: NodeJS.ProcessEnv): Promise<Payload> {
+export async function withTranscript(payload: Fields, env: NodeJS.ProcessEnv): Promise<Fields> {
   const { hook_event_name: event, session_id: id } = payload;
   if (typeof id !== 'string') return payload;
   const path = `${payload.transcript_path ?? copilotTranscript(id, env)}`;

@@ -1,11 +1,10 @@
 import { createHash } from 'node:crypto';
 import { resolve } from 'node:path';
 import { isPlainObject, omit } from 'es-toolkit';
+import type { Fields } from '../base/fields.ts';
 import { QUESTION_TOOLS, TOOL_KINDS } from '../base/known-agents.ts';
 import { MAX_LAST_MESSAGE_CHARS, MAX_REQUEST_CHARS, withinPromptLimit } from '../base/limits.ts';
 import type { HookReport, ToolCall } from '../protocol/methods/agents.ts';
-
-export type Payload = Record<string, unknown>;
 
 const BEFORE_TOOL = ['PreToolUse', 'BeforeTool'];
 const REQUESTS = ['PermissionRequest', 'PermissionCheck'];
@@ -17,7 +16,7 @@ const NO_RESPONSE = /^\[no response text\]$/;
 const START_CHARS = 10_000;
 const MAX_FIELDS = 20;
 
-function bounded(tool: string, input: Payload): ToolCall {
+function bounded(tool: string, input: Fields): ToolCall {
   if (JSON.stringify(input).length <= MAX_REQUEST_CHARS) return { tool, input };
   const starts = Object.entries(input)
     .slice(0, MAX_FIELDS)
@@ -29,12 +28,7 @@ function bounded(tool: string, input: Payload): ToolCall {
 }
 
 /** The call that the user is being asked about, if this hook tells of one. */
-function callIn({
-  hook_event_name: event,
-  tool_name: tool,
-  tool_input: input,
-  details,
-}: Payload): ToolCall | undefined {
+function callIn({ hook_event_name: event, tool_name: tool, tool_input: input, details }: Fields): ToolCall | undefined {
   // The hook before that tool has told of its questions.
   if (event === 'Notification' && isPlainObject(details) && details.type !== 'ask_user')
     return bounded(`${details.type}`, omit(details, NEEDLESS_DETAILS));
@@ -44,13 +38,13 @@ function callIn({
 }
 
 /** Gemini CLI names a command's folder only to the hooks before and after that tool. */
-function folderIn({ tool_name: tool, tool_input: input, cwd }: Payload): string | undefined {
+function folderIn({ tool_name: tool, tool_input: input, cwd }: Fields): string | undefined {
   if (tool !== 'run_shell_command' || !isPlainObject(input)) return undefined;
   return resolve(`${cwd}`, `${input.dir_path ?? '.'}`);
 }
 
 /** The same for a call's request and for its end. */
-function subjectIn({ tool_name: tool, tool_input: input, details, cwd }: Payload): string | undefined {
+function subjectIn({ tool_name: tool, tool_input: input, details, cwd }: Fields): string | undefined {
   const { command, file_path: path, filePath } = [input, details].find(isPlainObject) ?? {};
   const subject = command ?? path ?? filePath;
   if (typeof subject !== 'string') return undefined;
@@ -65,9 +59,9 @@ function withinMessageLimit(message: string): string {
   return rest > 0 ? `${message.slice(0, -rest)}\n\n[${rest} more characters are in its pane.]` : message;
 }
 
-export function reportFrom(payload: Payload): HookReport {
+export function reportFrom(payload: Fields): HookReport {
   const text = (key: string): string | undefined => (typeof payload[key] === 'string' ? payload[key] : undefined);
-  const tasks: Payload[] = Array.isArray(payload.background_tasks) ? payload.background_tasks : [];
+  const tasks: Fields[] = Array.isArray(payload.background_tasks) ? payload.background_tasks : [];
   const prompt = text('prompt');
   const message = text('last_assistant_message') ?? text('prompt_response')?.replace(NO_RESPONSE, '');
   const call = callIn(payload);

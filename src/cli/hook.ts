@@ -1,6 +1,7 @@
 import { json } from 'node:stream/consumers';
 import { setTimeout as delay } from 'node:timers/promises';
 import { reportOf, SpinneyError } from '../base/errors.ts';
+import type { Fields } from '../base/fields.ts';
 import { TICKET_VARIABLE } from '../base/sandbox.ts';
 import { type Client, serverGone } from '../client/client.ts';
 import { connectIfRunning } from '../client/project-server.ts';
@@ -10,7 +11,7 @@ import { afterTool } from '../guard/tool-hooks.ts';
 import { readPanesAddress } from '../protocol/connection/panes-address.ts';
 import type { HookReport } from '../protocol/methods/agents.ts';
 import { withTranscript } from './copilot-transcript.ts';
-import { type Payload, reportFrom } from './hook-report.ts';
+import { reportFrom } from './hook-report.ts';
 
 const AFTER_TOOL = ['PostToolUse', 'AfterTool'];
 /** Longer than any hand-over, which drops a report that is left with it, and less than an agent allows a hook. */
@@ -66,7 +67,7 @@ async function send(report: HookReport): Promise<string | null> {
   return context;
 }
 
-async function answer(payload: Payload): Promise<string> {
+async function answer(payload: Fields): Promise<string> {
   const report = reportFrom(payload);
   const { event } = report;
   const ask = <T>(use: (client: Client) => Promise<T>): Promise<T> => withServer(AbortSignal.timeout(WORKTREE_MS), use);
@@ -85,7 +86,7 @@ async function answer(payload: Payload): Promise<string> {
 /** Passes on an agent's event, and prints the answer. A failure only prints why, and so never ends the agent's turn. */
 export async function runHook(): Promise<void> {
   try {
-    const payload = (await json(process.stdin)) as Payload;
+    const payload = (await json(process.stdin)) as Fields;
     process.stdout.write(
       await answer(isFromCopilot(process.env) ? await withTranscript(fromCopilot(payload), process.env) : payload),
     );

@@ -2,11 +2,11 @@ import { appendFileSync, mkdirSync, renameSync } from 'node:fs';
 import { rm } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 import { unlessFailing } from '../base/errors.ts';
+import { fieldsOf } from '../base/fields.ts';
 import { readIfPresent } from '../base/files.ts';
 import { nonEmptyLines } from '../base/text.ts';
 import type { Activity, CredentialRead, DeniedCall, WrittenFile } from '../protocol/activity.ts';
 import { entryAt } from './disk.ts';
-import { fieldsOf } from './tool-call.ts';
 
 const VERSION = 1;
 /** A full log replaces the one before it, so a session keeps between one and two times this. */

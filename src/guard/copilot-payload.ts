@@ -1,6 +1,7 @@
 // Copilot CLI names its events and tools as Claude Code does, but fills them in its own way.
+
 import { unlessFailing } from '../base/errors.ts';
-import { type Fields, fieldsOf, textsIn } from './tool-call.ts';
+import { type Fields, fieldsOf, textsIn } from '../base/fields.ts';
 
 /** It sets this for a plugin's hooks, and not for the commands that its model runs. */
 export function isFromCopilot(env: NodeJS.ProcessEnv): boolean {

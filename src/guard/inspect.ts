@@ -1,11 +1,12 @@
 import { join, resolve } from 'node:path';
 import { unlessFailing } from '../base/errors.ts';
+import { fieldsOf, textsIn } from '../base/fields.ts';
 import { TOOL_KINDS } from '../base/known-agents.ts';
 import { homeOf } from '../base/user-folders.ts';
 import { entryAt, follow, realOrGiven, under } from './disk.ts';
 import { judgeWrite } from './judge-write.ts';
 import { isIsolated, type ProjectPaths } from './project-paths.ts';
-import { type Findings, fieldsOf, hasRun, noFindings, type ToolCall, textsIn } from './tool-call.ts';
+import { type Findings, hasRun, noFindings, type ToolCall } from './tool-call.ts';
 
 interface PatchedFile {
   path: string;

@@ -1,8 +1,9 @@
 import { basename, dirname, join, resolve } from 'node:path';
 import { unlessFailing } from '../base/errors.ts';
+import { type Fields, fieldsOf, textsIn } from '../base/fields.ts';
 import { isWithin } from '../base/files.ts';
 import { ancestorsOf, entryAt, gitFolderOf, namesIn, realOrGiven, textAt } from './disk.ts';
-import { type Fields, fieldsOf, type ToolCall, textsIn } from './tool-call.ts';
+import type { ToolCall } from './tool-call.ts';
 
 const MARKER = 'spinney.json';
 const SUBAGENT_WORKTREE = /\/\.claude\/worktrees\/agent-[^/]+$/;

@@ -1,8 +1,7 @@
 import { isAbsolute } from 'node:path';
+import { type Fields, fieldsOf, textsIn } from '../base/fields.ts';
 
 const EVENTS = ['PreToolUse', 'BeforeTool', 'PostToolUse', 'AfterTool'] as const;
-
-export type Fields = Record<string, unknown>;
 
 export interface ToolCall {
   event: (typeof EVENTS)[number];
@@ -13,15 +12,6 @@ export interface ToolCall {
   subagent?: string;
   /** The tool has run, and reported an error. */
   failed: boolean;
-}
-
-/** Checked by hand, since loading zod would take longer than all that the guard does. */
-export function fieldsOf(value: unknown): Fields {
-  return typeof value === 'object' && value !== null ? (value as Fields) : {};
-}
-
-export function textsIn(...values: unknown[]): string[] {
-  return values.flat().filter((value): value is string => typeof value === 'string' && value !== '');
 }
 
 export function toolCallOf(payload: unknown): ToolCall {

@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
-import { claude } from '../../src/agents/known/claude.ts';
-import { codex } from '../../src/agents/known/codex.ts';
+import { claude } from '../../src/agents/known/claude/profile.ts';
+import { codex } from '../../src/agents/known/codex/profile.ts';
 import { readScreen, StateTracker } from '../../src/agents/state.ts';
 
 const PROFILES = { claude, codex };

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { copilot } from '../../src/agents/known/copilot.ts';
+import { copilot } from '../../src/agents/known/copilot/profile.ts';
 import { resolveChoice } from '../../src/agents/profiles.ts';
 import { readScreen, StateTracker } from '../../src/agents/state.ts';
 import { fromCopilot } from '../../src/guard/copilot-payload.ts';

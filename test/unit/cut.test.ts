@@ -2,9 +2,9 @@ import { mkdirSync, mkdtempSync, readFileSync, rmSync, statSync, writeFileSync }
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
-import { claudeTranscripts } from '../../src/agents/cut/claude.ts';
-import { geminiTranscripts } from '../../src/agents/cut/gemini.ts';
-import { gemini } from '../../src/agents/known/gemini.ts';
+import { claudeTranscripts } from '../../src/agents/known/claude/conversations.ts';
+import { geminiTranscripts } from '../../src/agents/known/gemini/conversations.ts';
+import { gemini } from '../../src/agents/known/gemini/profile.ts';
 import type { Transcripts } from '../../src/agents/profile.ts';
 import { splitAt, type TurnMark } from '../../src/server/agents/place.ts';
 

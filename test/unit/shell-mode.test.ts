@@ -1,8 +1,8 @@
 import { expect, test } from 'vitest';
-import { claude } from '../../src/agents/known/claude.ts';
-import { codex } from '../../src/agents/known/codex.ts';
-import { copilot } from '../../src/agents/known/copilot.ts';
-import { gemini } from '../../src/agents/known/gemini.ts';
+import { claude } from '../../src/agents/known/claude/profile.ts';
+import { codex } from '../../src/agents/known/codex/profile.ts';
+import { copilot } from '../../src/agents/known/copilot/profile.ts';
+import { gemini } from '../../src/agents/known/gemini/profile.ts';
 import { opencode } from '../../src/agents/known/opencode/profile.ts';
 
 const RULE = '─'.repeat(48);

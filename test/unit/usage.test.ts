@@ -2,9 +2,9 @@ import { appendFileSync, mkdirSync, mkdtempSync, rmSync, writeFileSync } from 'n
 import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
 import { test as base, describe, expect } from 'vitest';
-import { claudeMetering } from '../../src/agents/usage/claude.ts';
+import { claudeMetering } from '../../src/agents/known/claude/usage.ts';
+import { geminiMetering } from '../../src/agents/known/gemini/usage.ts';
 import { describeAction, describeWords } from '../../src/agents/usage/doing.ts';
-import { geminiMetering } from '../../src/agents/usage/gemini.ts';
 import { catchUp } from '../../src/server/usage/catch-up.ts';
 import { close, ledgerSchema, usageIn } from '../../src/server/usage/ledger.ts';
 

@@ -2,9 +2,10 @@
 
 import { appendFileSync } from 'node:fs';
 import { unshadow } from '../../../base/environment.ts';
+import { type Fields, fieldsOf } from '../../../base/fields.ts';
 import { QUESTION_TOOLS, TOOL_KINDS } from '../../../base/known-agents.ts';
 import { type RunResult, run } from '../../../os/run.ts';
-import { type Fields, fieldsOf, type HookedCall, hookedCall, type PluginOptions, unpadded } from './translate.ts';
+import { type HookedCall, hookedCall, type PluginOptions, unpadded } from './translate.ts';
 
 interface ToolEvent {
   tool: string;

@@ -2,8 +2,8 @@
 
 import { homedir } from 'node:os';
 import { resolve } from 'node:path';
-
-export type Fields = Record<string, unknown>;
+import { type Fields, fieldsOf } from '../../../base/fields.ts';
+import { shellWord } from '../../../base/text.ts';
 
 export interface PluginOptions {
   /** Set for a headless run, with the file in which to list the calls that it is refused. */
@@ -14,14 +14,6 @@ export interface HookedCall {
   tool_name: string;
   tool_input: Fields;
   cwd: string;
-}
-
-export function fieldsOf(value: unknown): Fields {
-  return { ...(value as object) };
-}
-
-function quoted(word: unknown): string {
-  return `'${`${word}`.replaceAll("'", "'\\''")}'`;
 }
 
 /** Each of its tools that the guard looks at, or that asks the user. */
@@ -36,7 +28,10 @@ const TOOLS: Record<string, (input: Fields) => [name: string, input: Fields]> = 
   read: ({ path }) => ['Read', { file_path: path }],
   grep: ({ path, include }) => ['Grep', { path, include }],
   // The guard reads this command, and nothing runs it.
-  opencode_worktree_remove: ({ directory }) => ['Bash', { command: `git worktree remove -- ${quoted(directory)}` }],
+  opencode_worktree_remove: ({ directory }) => [
+    'Bash',
+    { command: `git worktree remove -- ${shellWord(String(directory))}` },
+  ],
   question: ({ questions }) => [
     'AskUserQuestion',
     { questions: [questions].flat().map((each) => ({ ...fieldsOf(each), multiSelect: !!fieldsOf(each).multiple })) },

@@ -1,9 +1,9 @@
 import { join } from 'node:path';
 import { compact } from 'es-toolkit';
-import type { Quota } from '../../protocol/usage.ts';
-import { readCodexCall } from '../known/codex-calls.ts';
-import { findFiles } from '../own-files.ts';
-import { type Action, amount, isoTime, type Measure, type Metering, tokensOf } from './metering.ts';
+import type { Quota } from '../../../protocol/usage.ts';
+import { findFiles } from '../../own-files.ts';
+import { type Action, amount, isoTime, type Measure, type Metering, tokensOf } from '../../usage/metering.ts';
+import { readCodexCall } from './calls.ts';
 
 type Counts = Partial<Record<'input_tokens' | 'cached_input_tokens' | 'output_tokens' | 'total_tokens', number>>;
 

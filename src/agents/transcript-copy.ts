@@ -2,8 +2,8 @@ import { createWriteStream } from 'node:fs';
 import { mkdir } from 'node:fs/promises';
 import { join } from 'node:path';
 import { pipeline } from 'node:stream/promises';
-import { entriesOf } from '../own-files.ts';
-import type { Conversation, CutContext, RecordedTurn, Split, Transcripts } from '../profile.ts';
+import { entriesOf } from './own-files.ts';
+import type { Conversation, CutContext, RecordedTurn, Split, Transcripts } from './profile.ts';
 
 /** A transcript that only ever grows, so that its lines up to any turn are the conversation as it was then. */
 export interface Log<Entry> {

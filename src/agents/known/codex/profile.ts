@@ -1,18 +1,18 @@
 import { join } from 'node:path';
 import { mapValues } from 'es-toolkit';
-import { KNOWN_AGENTS } from '../../base/known-agents.ts';
-import type { Refusal } from '../../protocol/methods/tasks.ts';
-import { asText, notAsShell, onlyOptions } from '../arguments.ts';
-import { codexTranscripts } from '../cut/codex.ts';
-import { hookTable, MCP_SERVER, USUAL_DIALECT, USUAL_EVENTS } from '../hooks.ts';
-import { modelOption } from '../modes.ts';
-import { entriesOf, refusal, transcriptsSince } from '../own-files.ts';
-import type { LaunchContext, Profile, QuestionContext, QuestionLaunch } from '../profile.ts';
-import { codexMetering } from '../usage/codex.ts';
-import { readCodexCall } from './codex-calls.ts';
-import { type Answers, askAppServer, type ConfigLayer, chosenProfile, codexHome } from './codex-config.ts';
-import { sandboxFor } from './codex-sandbox.ts';
-import { overridesIn } from './codex-server.ts';
+import { KNOWN_AGENTS } from '../../../base/known-agents.ts';
+import type { Refusal } from '../../../protocol/methods/tasks.ts';
+import { asText, notAsShell, onlyOptions } from '../../arguments.ts';
+import { hookTable, MCP_SERVER, USUAL_DIALECT, USUAL_EVENTS } from '../../hooks.ts';
+import { modelOption } from '../../modes.ts';
+import { entriesOf, refusal, transcriptsSince } from '../../own-files.ts';
+import type { LaunchContext, Profile, QuestionContext, QuestionLaunch } from '../../profile.ts';
+import { readCodexCall } from './calls.ts';
+import { type Answers, askAppServer, type ConfigLayer, chosenProfile, codexHome } from './config.ts';
+import { codexTranscripts } from './conversations.ts';
+import { sandboxFor } from './sandbox.ts';
+import { overridesIn } from './server.ts';
+import { codexMetering } from './usage.ts';
 
 const HOOKS = hookTable(USUAL_DIALECT, KNOWN_AGENTS.codex.tools, USUAL_EVENTS, '^request_user_input');
 

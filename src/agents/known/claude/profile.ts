@@ -1,19 +1,27 @@
 import { readFile } from 'node:fs/promises';
 import { basename, join, resolve } from 'node:path';
 import { parse } from 'jsonc-parser';
-import { isWithin } from '../../base/files.ts';
-import { KNOWN_AGENTS } from '../../base/known-agents.ts';
-import { writeInFolder } from '../../base/state-file.ts';
-import { expandPath, homeOf } from '../../base/user-folders.ts';
-import type { Refusal } from '../../protocol/methods/tasks.ts';
-import { asText, listOption, notAsCommand, onlyOptions, takeOption } from '../arguments.ts';
-import { claudeTranscripts } from '../cut/claude.ts';
-import { hookTable, MCP_SERVER, reporting, USUAL_DIALECT, USUAL_EVENTS } from '../hooks.ts';
-import { modelOption } from '../modes.ts';
-import { entriesOf, findFiles, readJsonc, refusal, type ToolInput, transcriptsSince, valueIn } from '../own-files.ts';
-import type { AgentPlace, ConversationStart, LaunchContext, Profile, SettingsContext } from '../profile.ts';
-import { claudeMetering } from '../usage/claude.ts';
-import { withMod } from '../usage/claude-mod.ts';
+import { isWithin } from '../../../base/files.ts';
+import { KNOWN_AGENTS } from '../../../base/known-agents.ts';
+import { writeInFolder } from '../../../base/state-file.ts';
+import { expandPath, homeOf } from '../../../base/user-folders.ts';
+import type { Refusal } from '../../../protocol/methods/tasks.ts';
+import { asText, listOption, notAsCommand, onlyOptions, takeOption } from '../../arguments.ts';
+import { hookTable, MCP_SERVER, reporting, USUAL_DIALECT, USUAL_EVENTS } from '../../hooks.ts';
+import { modelOption } from '../../modes.ts';
+import {
+  entriesOf,
+  findFiles,
+  readJsonc,
+  refusal,
+  type ToolInput,
+  transcriptsSince,
+  valueIn,
+} from '../../own-files.ts';
+import type { AgentPlace, ConversationStart, LaunchContext, Profile, SettingsContext } from '../../profile.ts';
+import { claudeTranscripts } from './conversations.ts';
+import { withMod } from './mod.ts';
+import { claudeMetering } from './usage.ts';
 
 const MANAGED = process.platform === 'darwin' ? '/Library/Application Support/ClaudeCode' : '/etc/claude-code';
 

@@ -1,7 +1,7 @@
 import { join } from 'node:path';
-import type { Limit } from '../../protocol/usage.ts';
-import { findFiles } from '../own-files.ts';
-import { type Action, amount, type Measure, type Metering, tokensOf } from './metering.ts';
+import type { Limit } from '../../../protocol/usage.ts';
+import { findFiles } from '../../own-files.ts';
+import { type Action, amount, type Measure, type Metering, tokensOf } from '../../usage/metering.ts';
 
 interface ToolCall {
   name: string;

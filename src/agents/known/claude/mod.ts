@@ -4,10 +4,10 @@
 import { mkdir } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 import * as z from 'zod';
-import { readIfPresent } from '../../base/files.ts';
-import { parseOrNothing, replaceIfDifferent } from '../../base/state-file.ts';
-import type { PreparedLaunch } from '../profile.ts';
-import { isoTime, type SideReport } from './metering.ts';
+import { readIfPresent } from '../../../base/files.ts';
+import { parseOrNothing, replaceIfDifferent } from '../../../base/state-file.ts';
+import type { PreparedLaunch } from '../../profile.ts';
+import { isoTime, type SideReport } from '../../usage/metering.ts';
 
 /**
  * Claude Code's total is that of a conversation, and jumps when it goes to another. So the mod adds up the steps within

@@ -1,9 +1,9 @@
 // A fork's transcript only points to the turns that it inherits, so Codex itself is asked.
 
-import { chosenProfile } from '../known/codex-config.ts';
-import { PROFILE_STAND_IN } from '../known/codex-sandbox.ts';
-import { overridesIn, withAppServer } from '../known/codex-server.ts';
-import type { RecordedTurn, Transcripts } from '../profile.ts';
+import type { RecordedTurn, Transcripts } from '../../profile.ts';
+import { chosenProfile } from './config.ts';
+import { PROFILE_STAND_IN } from './sandbox.ts';
+import { overridesIn, withAppServer } from './server.ts';
 
 const PAGE_TURNS = 100;
 

@@ -1,9 +1,9 @@
 import { spawn } from 'node:child_process';
 import { createInterface } from 'node:readline';
-import { VERSION } from '../../base/install.ts';
-import { parseOrNothing } from '../../base/state-file.ts';
-import { signal } from '../../os/processes/process.ts';
-import type { AgentPlace } from '../profile.ts';
+import { VERSION } from '../../../base/install.ts';
+import { parseOrNothing } from '../../../base/state-file.ts';
+import { signal } from '../../../os/processes/process.ts';
+import type { AgentPlace } from '../../profile.ts';
 
 const PATIENCE_MS = 10_000;
 

@@ -2,10 +2,10 @@
 import { readFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { parse } from 'smol-toml';
-import { homeOf } from '../../base/user-folders.ts';
-import { takeOption } from '../arguments.ts';
-import type { AgentPlace, LaunchContext, SettingsContext } from '../profile.ts';
-import { withAppServer } from './codex-server.ts';
+import { homeOf } from '../../../base/user-folders.ts';
+import { takeOption } from '../../arguments.ts';
+import type { AgentPlace, LaunchContext, SettingsContext } from '../../profile.ts';
+import { withAppServer } from './server.ts';
 
 /** The sandbox's settings from before it had permission profiles. */
 export interface OlderSandbox {

@@ -1,9 +1,9 @@
 // Works out a sandbox for Codex in which git works.
 import { join } from 'node:path';
-import { isWithin } from '../../base/files.ts';
-import { takeOption } from '../arguments.ts';
-import type { GitAccess, LaunchContext } from '../profile.ts';
-import { type CodexConfig, type ConfigLayer, type OlderSandbox, readConfig } from './codex-config.ts';
+import { isWithin } from '../../../base/files.ts';
+import { takeOption } from '../../arguments.ts';
+import type { GitAccess, LaunchContext } from '../../profile.ts';
+import { type CodexConfig, type ConfigLayer, type OlderSandbox, readConfig } from './config.ts';
 
 const WORKSPACE = ':workspace';
 const WORKSPACE_MODE = 'workspace-write';

@@ -1,5 +1,5 @@
-import type { RecordedTurn } from '../profile.ts';
-import { cutByCopying } from './copy.ts';
+import type { RecordedTurn } from '../../profile.ts';
+import { cutByCopying } from '../../transcript-copy.ts';
 
 interface Entry {
   id?: string;

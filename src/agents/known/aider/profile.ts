@@ -1,6 +1,6 @@
-import { takeOption } from '../arguments.ts';
-import { modelOption } from '../modes.ts';
-import type { Profile } from '../profile.ts';
+import { takeOption } from '../../arguments.ts';
+import { modelOption } from '../../modes.ts';
+import type { Profile } from '../../profile.ts';
 
 export const aider: Profile = {
   // It answers this and then exits. It has no option that starts with a prompt and stays.

@@ -3,16 +3,15 @@ import { dirname, join, relative } from 'node:path';
 import { mapAsync } from 'es-toolkit';
 import { parse } from 'jsonc-parser';
 import { stringify } from 'smol-toml';
-import { isWithin } from '../../base/files.ts';
-import { KNOWN_AGENTS } from '../../base/known-agents.ts';
-import { writeInFolder } from '../../base/state-file.ts';
-import { homeOf } from '../../base/user-folders.ts';
-import type { Refusal } from '../../protocol/methods/tasks.ts';
-import { asText, notAsCommand, onlyOptions, takeOption } from '../arguments.ts';
-import { geminiTranscripts } from '../cut/gemini.ts';
-import { HOOK_TIMEOUT_SECONDS, type HookDialect, type HookTable, hookTable, MCP_SERVER } from '../hooks.ts';
-import { modelOption } from '../modes.ts';
-import { entriesOf, readJsonc, refusal, type ToolInput, transcriptsSince, valueIn } from '../own-files.ts';
+import { isWithin } from '../../../base/files.ts';
+import { KNOWN_AGENTS } from '../../../base/known-agents.ts';
+import { writeInFolder } from '../../../base/state-file.ts';
+import { homeOf } from '../../../base/user-folders.ts';
+import type { Refusal } from '../../../protocol/methods/tasks.ts';
+import { asText, notAsCommand, onlyOptions, takeOption } from '../../arguments.ts';
+import { HOOK_TIMEOUT_SECONDS, type HookDialect, type HookTable, hookTable, MCP_SERVER } from '../../hooks.ts';
+import { modelOption } from '../../modes.ts';
+import { entriesOf, readJsonc, refusal, type ToolInput, transcriptsSince, valueIn } from '../../own-files.ts';
 import type {
   AgentPlace,
   Conversation,
@@ -22,8 +21,9 @@ import type {
   Profile,
   QuestionContext,
   QuestionLaunch,
-} from '../profile.ts';
-import { geminiMetering } from '../usage/gemini.ts';
+} from '../../profile.ts';
+import { geminiTranscripts } from './conversations.ts';
+import { geminiMetering } from './usage.ts';
 
 function homeFile({ env }: AgentPlace, ...parts: string[]): string {
   return join(env.GEMINI_CLI_HOME || homeOf(env), '.gemini', ...parts);

@@ -1,17 +1,17 @@
 import { dirname, join } from 'node:path';
 import { compact } from 'es-toolkit';
-import { shadowing } from '../../base/environment.ts';
-import { exists } from '../../base/files.ts';
-import { KNOWN_AGENTS } from '../../base/known-agents.ts';
-import { writeInFolder } from '../../base/state-file.ts';
-import { copilotTranscript } from '../../base/user-folders.ts';
-import type { Refusal } from '../../protocol/methods/tasks.ts';
-import { asText, listOption, notAsCommand, takeOption } from '../arguments.ts';
-import { copilotTranscripts, forkConversation } from '../cut/copilot.ts';
-import { type HookDialect, type HookTable, hookTable, MCP_SERVER, reporting, USUAL_DIALECT } from '../hooks.ts';
-import { modelOption } from '../modes.ts';
-import { entriesOf, readJsonc, refusal } from '../own-files.ts';
-import type { LaunchContext, PreparedLaunch, Profile } from '../profile.ts';
+import { shadowing } from '../../../base/environment.ts';
+import { exists } from '../../../base/files.ts';
+import { KNOWN_AGENTS } from '../../../base/known-agents.ts';
+import { writeInFolder } from '../../../base/state-file.ts';
+import { copilotTranscript } from '../../../base/user-folders.ts';
+import type { Refusal } from '../../../protocol/methods/tasks.ts';
+import { asText, listOption, notAsCommand, takeOption } from '../../arguments.ts';
+import { type HookDialect, type HookTable, hookTable, MCP_SERVER, reporting, USUAL_DIALECT } from '../../hooks.ts';
+import { modelOption } from '../../modes.ts';
+import { entriesOf, readJsonc, refusal } from '../../own-files.ts';
+import type { LaunchContext, PreparedLaunch, Profile } from '../../profile.ts';
+import { copilotTranscripts, forkConversation } from './conversations.ts';
 
 const MANAGED_SETTINGS = '/etc/github-copilot/managed-settings.json';
 

@@ -1,6 +1,6 @@
-import { findFiles } from '../own-files.ts';
-import { readModReport } from './claude-mod.ts';
-import { type Action, amount, isoTime, type Measure, type Metering, tokensOf } from './metering.ts';
+import { findFiles } from '../../own-files.ts';
+import { type Action, amount, isoTime, type Measure, type Metering, tokensOf } from '../../usage/metering.ts';
+import { readModReport } from './mod.ts';
 
 interface Block {
   type?: string;

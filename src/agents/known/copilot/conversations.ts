@@ -1,12 +1,12 @@
 // Copilot CLI continues only the conversations in its own folder, so it is asked to make the copies there itself.
 
 import { spawn } from 'node:child_process';
-import { SpinneyError } from '../../base/errors.ts';
-import { parseOrNothing } from '../../base/state-file.ts';
-import { copilotTranscript } from '../../base/user-folders.ts';
-import { signal } from '../../os/processes/process.ts';
-import { entriesOf } from '../own-files.ts';
-import type { AgentPlace, Conversation, CutContext, RecordedTurn, Transcripts } from '../profile.ts';
+import { SpinneyError } from '../../../base/errors.ts';
+import { parseOrNothing } from '../../../base/state-file.ts';
+import { copilotTranscript } from '../../../base/user-folders.ts';
+import { signal } from '../../../os/processes/process.ts';
+import { entriesOf } from '../../own-files.ts';
+import type { AgentPlace, Conversation, CutContext, RecordedTurn, Transcripts } from '../../profile.ts';
 
 const PATIENCE_MS = 30_000;
 
