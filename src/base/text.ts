@@ -1,5 +1,7 @@
 const CONTROL = /[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069]/g;
 const CONTROL_PICTURES = 0x2400;
+const INVISIBLE = /[\p{Cf}\p{Default_Ignorable_Code_Point}\u2800]/gu;
+const SUMMARY_CHARS = 200;
 
 /** Makes control characters visible, so that a name or a path can never act as an escape sequence. */
 export function printable(text: string): string {
@@ -7,6 +9,41 @@ export function printable(text: string): string {
     const code = character.charCodeAt(0);
     return code < 0x20 ? String.fromCharCode(CONTROL_PICTURES + code) : '\ufffd';
   });
+}
+
+/** Puts a sign in place of each invisible formatting character, which could make one command look like another. */
+export function revealed(text: string): string {
+  return text.replace(/\p{Cf}/gu, '\ufffd');
+}
+
+export function expandTabs(text: string): string {
+  return text.replaceAll('\t', '    ');
+}
+
+/** A line of a program's output. A progress bar draws over its own line, and only its last state counts. */
+export function printableOutput(line: string, maxChars: number): string {
+  const last = line.split('\r').findLast(Boolean) ?? '';
+  return printable(expandTabs(last.slice(0, maxChars)));
+}
+
+/** Prepares someone else's text for a prompt, so that it says nothing that the user cannot see and attaches no file. */
+export function asOthersText(text: string): string {
+  const lines = text
+    .toWellFormed()
+    .replace(INVISIBLE, '')
+    .split(/\r\n|[\r\n\u2028\u2029]/);
+  const shown = lines.map((line) => printable(expandTabs(line)).trimEnd()).join('\n');
+  // Blank space could push a part of it out of sight. Agents read the file that follows an @.
+  return shown
+    .replace(/\n{3,}/g, '\n\n')
+    .replace(/(\p{Zs}{60})\p{Zs}+/gu, '$1')
+    .replace(/(?<!\\)@/g, '\\@');
+}
+
+/** A text on one line, with an ellipsis if that is not all of it. */
+export function oneLine(text: string, maxChars = SUMMARY_CHARS): string {
+  const line = text.trim().replace(/\s+/g, ' ');
+  return (line.length > maxChars ? `${line.slice(0, maxChars - 1)}…` : line).toWellFormed();
 }
 
 export function plural(count: number, noun: string): string {
@@ -39,26 +76,4 @@ export function abridged(lines: string[], max: number): string[] {
 /** Quotes a word for a shell, if it needs that. */
 export function shellWord(text: string): string {
   return /^[\w./+@-]+$/.test(text) ? text : `'${text.replaceAll("'", "'\\''")}'`;
-}
-
-const INVISIBLE = /[\p{Cf}\p{Default_Ignorable_Code_Point}\u2800]/gu;
-
-/** A line of a program's output. A progress bar draws over its own line, and only its last state counts. */
-export function asShown(line: string, maxChars: number): string {
-  const last = line.split('\r').findLast(Boolean) ?? '';
-  return printable(last.slice(0, maxChars).replaceAll('\t', '    '));
-}
-
-/** Someone else's text, in which an agent finds nothing that the user cannot see, and no file to read. */
-export function asOthersText(text: string): string {
-  const lines = text
-    .toWellFormed()
-    .replace(INVISIBLE, '')
-    .split(/\r\n|[\r\n\u2028\u2029]/);
-  const shown = lines.map((line) => printable(line.replaceAll('\t', '    ')).trimEnd()).join('\n');
-  // Blank space could push a part of it out of sight. Agents read the file that follows an @.
-  return shown
-    .replace(/\n{3,}/g, '\n\n')
-    .replace(/(\p{Zs}{60})\p{Zs}+/gu, '$1')
-    .replace(/(?<!\\)@/g, '\\@');
 }

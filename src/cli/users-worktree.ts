@@ -21,7 +21,7 @@ interface UsersWorktree {
   session?: string;
 }
 
-/** The one in which a command is run. In an adopted one's own pane, all is as in any session. */
+/** The user's own worktree, if the command is run in one. In the pane of an adopted one, that counts as a session instead. */
 export async function usersWorktree(invocation: Invocation): Promise<UsersWorktree | undefined> {
   const { linked, project } = (await invocation.locateIfAny()) ?? {};
   if (!linked || !project || process.env.SPINNEY_WORKTREE === linked.path) return undefined;
@@ -44,8 +44,8 @@ export async function refuseMainCheckout(invocation: Invocation, subject = 'That
   );
 }
 
-/** What to say before new worktrees are made that lack the work of this one. On the target's own there is no need. */
-export async function remarkOnStart(invocation: Invocation, client: Client): Promise<string | undefined> {
+/** Says that new sessions will lack this worktree's work, unless it has the target checked out. */
+export async function startPointNotice(invocation: Invocation, client: Client): Promise<string | undefined> {
   const here = await usersWorktree(invocation);
   if (!here) return undefined;
   const lead = "New sessions start from the project's target, and not from the worktree that you are in.";
@@ -55,18 +55,18 @@ export async function remarkOnStart(invocation: Invocation, client: Client): Pro
 }
 
 /** Where the user wants a session to start. */
-interface Wish extends Pick<Params<'new'>, 'plain' | 'from'> {
+interface StartOptions extends Pick<Params<'new'>, 'plain' | 'from'> {
   host?: string | null;
-  /** They have said where in some other way. */
-  isSettled?: boolean;
+  /** Another option, such as --pr, gives the start point. */
+  isStartChosen?: boolean;
 }
 
-/** Call it before sessions are started. Returns the place as the server must be told it. */
+/** Call it before sessions are started. Returns the start point and the subfolder, relative to the main checkout. */
 export async function prepareStart(
   invocation: Invocation,
-  wish: Wish,
+  options: StartOptions,
 ): Promise<Pick<Params<'new'>, 'from' | 'subfolder'>> {
-  const { host, plain, from, isSettled } = wish;
+  const { host, plain, from, isStartChosen } = options;
   const { project, subfolder } = await invocation.locate();
   const here = host ? undefined : await usersWorktree(invocation);
   if (!here) return { from, subfolder };
@@ -75,8 +75,8 @@ export async function prepareStart(
     return { subfolder: join(relative(project.root, here.path), subfolder) };
   if (plain) await refuseMainCheckout(invocation);
   if (from !== undefined) return { from: await revisionHere(invocation, from), subfolder };
-  const remark = !isSettled && (await remarkOnStart(invocation, await invocation.connect()));
-  if (remark) printProgress(remark);
+  const notice = !isStartChosen && (await startPointNotice(invocation, await invocation.connect()));
+  if (notice) printProgress(notice);
   return { subfolder };
 }
 
@@ -86,8 +86,8 @@ export async function revisionHere(invocation: Invocation, revision: string): Pr
   return here ? revision.replace(NAMES_HEAD, () => `worktrees/${here.adminId}/HEAD`) : revision;
 }
 
-/** `sentence` says what a command does instead, given the main checkout. */
-export async function sayNotHere(invocation: Invocation, sentence: (root: string) => string): Promise<void> {
+/** In the user's own worktree, says that the command acts on the main checkout, whose path `sentence` is given. */
+export async function noteMainCheckout(invocation: Invocation, sentence: (root: string) => string): Promise<void> {
   const here = await usersWorktree(invocation);
   if (here) printProgress(sentence(here.root));
 }

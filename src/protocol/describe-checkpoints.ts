@@ -67,7 +67,7 @@ export function describePoint({ turn, checkpoint }: Point): string | undefined {
   return checkpoint && `checkpoint ${checkpoint}`;
 }
 
-export function namePaths(leftOut: LeftOut[]): string {
+function namePaths(leftOut: LeftOut[]): string {
   const paths = leftOut.map(({ path }) => path);
   return abridged(paths, MAX_NAMED).join(', ');
 }

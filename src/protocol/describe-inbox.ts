@@ -1,8 +1,6 @@
 import { countBy } from 'es-toolkit';
-import { nonEmptyLines } from '../base/text.ts';
+import { nonEmptyLines, oneLine } from '../base/text.ts';
 import type { FileEdit, Happening, Need, NeedKind, Part } from './methods/inbox.ts';
-
-const MAX_SUMMARY_CHARS = 200;
 
 export const KIND_WORDS: Record<NeedKind | Happening['kind'], string> = {
   permission: 'permission',
@@ -19,12 +17,6 @@ export const KIND_WORDS: Record<NeedKind | Happening['kind'], string> = {
   landed: 'landed',
 };
 
-/** A text on one line, with an ellipsis if that is not all of it. */
-export function oneLine(text: string, maxChars = MAX_SUMMARY_CHARS): string {
-  const line = text.trim().replace(/\s+/g, ' ');
-  return (line.length > maxChars ? `${line.slice(0, maxChars - 1)}…` : line).toWellFormed();
-}
-
 /** The first line of a message, without its Markdown. */
 export function gistOf(message: string): string {
   return oneLine((nonEmptyLines(message)[0] ?? '').replace(/^#+ |\*\*/g, ''));
@@ -34,11 +26,6 @@ export function gistOf(message: string): string {
 export function inInbox<T extends { need: Need | null }>(sessions: T[]): (T & { need: Need })[] {
   const waiting = sessions.filter((session): session is T & { need: Need } => !!session.need);
   return waiting.sort((one, other) => Date.parse(one.need.since) - Date.parse(other.need.since));
-}
-
-/** Puts a sign in place of each character that has no shape, and could make a command look like another. */
-export function revealed(text: string): string {
-  return text.replace(/\p{Cf}/gu, '\ufffd');
 }
 
 function patchText({ path, oldPath, status, patch }: FileEdit): string {

@@ -1,8 +1,7 @@
 // What the user can be offered in place of a program's own dialog, and the keys that each answer takes.
 
 import { MAX_REQUEST_CHARS } from '../../base/limits.ts';
-import { nonEmptyLines } from '../../base/text.ts';
-import { oneLine } from '../../protocol/describe-inbox.ts';
+import { nonEmptyLines, oneLine } from '../../base/text.ts';
 import { type Choice, NO } from '../../protocol/methods/inbox.ts';
 import type { Profile } from '../profile.ts';
 import type { StateReading } from '../state.ts';

@@ -2,7 +2,7 @@
 
 import { basename, isAbsolute, relative } from 'node:path';
 import { isWithin } from '../../base/files.ts';
-import { oneLine } from '../../protocol/describe-inbox.ts';
+import { oneLine } from '../../base/text.ts';
 import { looksSecret, namesSecret } from '../../protocol/secrets.ts';
 import type { Action } from './metering.ts';
 

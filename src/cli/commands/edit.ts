@@ -1,4 +1,5 @@
 import { SpinneyError } from '../../base/errors.ts';
+import { expandTabs } from '../../base/text.ts';
 import type { Params } from '../../protocol/api.ts';
 import { fullName } from '../../protocol/host-names.ts';
 import type { QueuedDetails } from '../../protocol/methods/backlog.ts';
@@ -18,7 +19,7 @@ function describeDetails(details: QueuedDetails): string[] {
   return [
     `name: ${fullName(details)}`,
     ...Object.entries(facts).flatMap(([key, value]) => (value ? `${key}: ${value}` : [])),
-    ...(prompt ? ['', ...prompt.replaceAll('\t', '    ').split(/\r?\n/)] : []),
+    ...(prompt ? ['', ...expandTabs(prompt).split(/\r?\n/)] : []),
   ];
 }
 

@@ -1,9 +1,10 @@
 import { omit, pick } from 'es-toolkit';
 import { reportOf } from '../../base/errors.ts';
+import { expandTabs, revealed } from '../../base/text.ts';
 import type { Client } from '../../client/client.ts';
 import { lastPresent } from '../../client/presence.ts';
 import { commandIn } from '../../client/projects/in-project.ts';
-import { describeTime, inInbox, KIND_WORDS, revealed, textOfParts } from '../../protocol/describe-inbox.ts';
+import { describeTime, inInbox, KIND_WORDS, textOfParts } from '../../protocol/describe-inbox.ts';
 import { fullName, qualify } from '../../protocol/host-names.ts';
 import type { Happening, InboxItem, Need, NeedKind } from '../../protocol/methods/inbox.ts';
 import type { SessionInfo } from '../../protocol/sessions.ts';
@@ -52,9 +53,7 @@ function howToAnswer({ project, host, name, token, choices, reply, canDismiss }:
 function linesOf(item: Item): string[] {
   const { kind, since, parts, question, choices, note } = item;
   const text = parts.flatMap((part) => {
-    const lines = revealed(textOfParts([part]))
-      .replaceAll('\t', '    ')
-      .split('\n');
+    const lines = expandTabs(revealed(textOfParts([part]))).split('\n');
     const isAbridged = part.kind === 'output' && !SHOWN_WHOLE.includes(kind) && lines.length > OUTPUT_LINES;
     return isAbridged ? ['…', ...lines.slice(-OUTPUT_LINES)] : lines;
   });

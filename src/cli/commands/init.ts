@@ -1,5 +1,5 @@
 import { type CommandSpec, hostOption, type OnHost } from '../command.ts';
-import { sayNotHere } from '../users-worktree.ts';
+import { noteMainCheckout } from '../users-worktree.ts';
 
 export const init: CommandSpec<OnHost> = {
   usage: 'init',
@@ -7,7 +7,7 @@ export const init: CommandSpec<OnHost> = {
   example: 'spinney init',
   options: [hostOption()],
   async run(invocation, { options: { host } }) {
-    if (!host) await sayNotHere(invocation, (root) => `These files go in ${root}, where Spinney reads them:`);
+    if (!host) await noteMainCheckout(invocation, (root) => `These files go in ${root}, where Spinney reads them:`);
     const result = await invocation.call('init', {}, { host });
     invocation.report(result, ...result.files.map(({ path, outcome }) => `${outcome.padEnd(8)} ${path}`));
   },

@@ -119,8 +119,8 @@ export const newCommand: CommandSpec<SessionOptions & { queue?: boolean; after?:
     const { queue, after } = args.options;
     const given = { ...(await sessionParams(invocation, args.operands[0], args)), queue, after };
     const params = await withIssue(invocation, given, args.options);
-    const isSettled = [params.in, after, params.branch, params.pr, params.withChanges].some(Boolean);
-    Object.assign(params, await prepareStart(invocation, { ...params, host: args.options.host, isSettled }));
+    const isStartChosen = [params.in, after, params.branch, params.pr, params.withChanges].some(Boolean);
+    Object.assign(params, await prepareStart(invocation, { ...params, host: args.options.host, isStartChosen }));
     const session = await invocation.callUntilInterrupted('new', params, { host: args.options.host });
     invocation.report(session, describeStart(session));
   },

@@ -1,4 +1,5 @@
 import { reportOf, SpinneyError } from '../../base/errors.ts';
+import { expandTabs } from '../../base/text.ts';
 import { describeTime } from '../../protocol/describe-inbox.ts';
 import { describeCleanUp } from '../../protocol/describe-results.ts';
 import { fullName } from '../../protocol/host-names.ts';
@@ -25,7 +26,7 @@ async function latest(invocation: Invocation, session: string): Promise<Refreshe
 }
 
 function section(heading: string, { token, isSent }: { token: string; isSent: boolean }, text: string): string[] {
-  return ['', `${heading} ${token}${isSent ? ' (sent)' : ''}`, ...text.replaceAll('\t', '    ').split('\n')];
+  return ['', `${heading} ${token}${isSent ? ' (sent)' : ''}`, ...expandTabs(text).split('\n')];
 }
 
 async function show(invocation: Invocation, session: string): Promise<void> {

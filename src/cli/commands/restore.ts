@@ -5,7 +5,7 @@ import { describeRebuild } from '../../protocol/describe-checkpoints.ts';
 import { hostOf } from '../../protocol/host-names.ts';
 import { type CommandSpec, hostOption, type OnHost, option, parseWholeNumber } from '../command.ts';
 import type { Invocation } from '../invocation.ts';
-import { sayNotHere } from '../users-worktree.ts';
+import { noteMainCheckout } from '../users-worktree.ts';
 import { howToResume } from './resume.ts';
 
 async function listBackups(invocation: Invocation, host?: string): Promise<void> {
@@ -46,7 +46,8 @@ export const restore: CommandSpec<OnHost & { back?: number }> = {
     const { project, subfolder } = await invocation.locate();
     const path = withoutSlash(isAbsolute(given) ? relative(project.root, given) : join(subfolder, given));
     if (back === undefined && !(await hasBackups(invocation, path, host))) return rebuild(invocation, given, host);
-    if (!host) await sayNotHere(invocation, (root) => `This restores files in ${root}, and not in this worktree.`);
+    if (!host)
+      await noteMainCheckout(invocation, (root) => `This restores files in ${root}, and not in this worktree.`);
     const result = await invocation.call('restore', { path, back }, { host });
     invocation.report(result, ...result.restored.map((each) => `Restored ${each}`));
   },

@@ -17,7 +17,7 @@ import { type CommandSpec, hostOption, type OnHost, option, parseCount } from '.
 import type { Invocation } from '../invocation.ts';
 import { noteFailure, printJson, printLines, printProgress } from '../output.ts';
 import { reportFailures, type Stoppable, stoppable, taskTable, withProgress } from '../tasks.ts';
-import { NAMES_HEAD, prepareStart, refuseMainCheckout, sayNotHere, usersWorktree } from '../users-worktree.ts';
+import { NAMES_HEAD, noteMainCheckout, prepareStart, refuseMainCheckout, usersWorktree } from '../users-worktree.ts';
 import { progressPrinter, splitLandings } from './merge.ts';
 
 const UNREADABLE: Record<string, string> = {
@@ -89,8 +89,8 @@ async function prepareTasks(invocation: Invocation, client: Client, placed: Plac
   const plain = local.find((task) => task.plain);
   if (plain) await refuseMainCheckout(invocation, `The task ${plain.name}`);
   const fromHead = local.find(({ from }) => from && NAMES_HEAD.test(from));
-  if (fromHead) await sayNotHere(invocation, (root) => `${fromHead.name} starts from the HEAD of ${root}.`);
-  await prepareStart(invocation, { isSettled: local.every(({ from }) => from) });
+  if (fromHead) await noteMainCheckout(invocation, (root) => `${fromHead.name} starts from the HEAD of ${root}.`);
+  await prepareStart(invocation, { isStartChosen: local.every(({ from }) => from) });
 }
 
 async function stopSwarms(invocation: Invocation, file?: string, host?: string): Promise<void> {

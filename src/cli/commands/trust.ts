@@ -1,6 +1,6 @@
 import { shortId } from '../../base/text.ts';
 import { type CommandSpec, hostOption, type OnHost, option } from '../command.ts';
-import { revisionHere, sayNotHere } from '../users-worktree.ts';
+import { noteMainCheckout, revisionHere } from '../users-worktree.ts';
 
 export const trust: CommandSpec<OnHost & { from?: string }> = {
   usage: 'trust',
@@ -9,7 +9,7 @@ export const trust: CommandSpec<OnHost & { from?: string }> = {
   options: [option('--from <ref>', 'approve this branch in advance'), hostOption()],
   async run(invocation, { options: { host, from } }) {
     if (!host)
-      await sayNotHere(invocation, (root) => `This is for the whole project, and the project.json in ${root}.`);
+      await noteMainCheckout(invocation, (root) => `This is for the whole project, and the project.json in ${root}.`);
     const revision = from && !host ? await revisionHere(invocation, from) : from;
     const result = await invocation.call('trust', { from: revision }, { host });
     invocation.report(

@@ -66,7 +66,7 @@ export const ui: CommandSpec<SessionOptions & { open?: string | true }> = {
       throw new SpinneyError('usage', 'Those options describe a new session.', 'Add -w, or use: spinney new');
     const openUi = await prepareToOpen(invocation);
     const wanted = await withIssue(invocation, { ...params, reopen: true }, args.options);
-    Object.assign(wanted, await prepareStart(invocation, { ...wanted, host, isSettled: true }));
+    Object.assign(wanted, await prepareStart(invocation, { ...wanted, host, isStartChosen: true }));
     const focus = open ? (await invocation.call('new', wanted, { host })).id : undefined;
     await openUi({ focus, notice: await describeScope(invocation) });
   },

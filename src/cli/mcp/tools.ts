@@ -6,7 +6,7 @@ import { describeDiscard, describeMerge } from '../../protocol/describe-results.
 import type { FileChange } from '../../protocol/methods/review.ts';
 import { hasFinished, type Progress, type SessionInfo } from '../../protocol/sessions.ts';
 import { describeStart } from '../commands/new.ts';
-import { refuseMainCheckout, remarkOnStart } from '../users-worktree.ts';
+import { refuseMainCheckout, startPointNotice } from '../users-worktree.ts';
 import { firstThatFit, lastThatFit, MAX_BODY_CHARS, sessionName, TIMEOUT_SECONDS, tool } from './tool.ts';
 
 const READ_ONLY = { readOnlyHint: true, openWorldHint: false };
@@ -181,12 +181,12 @@ const spawn = tool({
     const caller = process.env.SPINNEY_SESSION_ID;
     const place = isolation === 'worktree' ? {} : caller ? { in: caller } : { plain: true };
     if (!caller && isolation === 'none') await refuseMainCheckout(invocation, 'The child');
-    const remark = caller || after ? undefined : await remarkOnStart(invocation, client);
+    const notice = caller || after ? undefined : await startPointNotice(invocation, client);
     const program = command ? { command: ['/bin/sh', '-c', command] } : { agent, prompt };
     const session = await client.call('new', { name, model, plan, ...program, ...place, asChild: true, queue, after });
     const isBareShell = !command && session.agent === 'shell';
     const next = isBareShell ? 'It is a shell, not an agent, so nothing will act on the prompt.' : 'Call wait next.';
-    return [describeStart(session), remark, next].filter(Boolean).join('\n');
+    return [describeStart(session), notice, next].filter(Boolean).join('\n');
   },
 });
 

@@ -1,7 +1,7 @@
 // Queued tasks as clients see them.
 
 import { basename } from 'node:path';
-import { oneLine } from '../../protocol/describe-inbox.ts';
+import { oneLine } from '../../base/text.ts';
 import type { Need } from '../../protocol/methods/inbox.ts';
 import { type SessionInfo, summariseTask } from '../../protocol/sessions.ts';
 import { UNKNOWN_STATUS } from '../../worktree/status/status.ts';

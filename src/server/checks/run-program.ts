@@ -4,7 +4,7 @@ import { constants } from 'node:os';
 import { setTimeout as delay } from 'node:timers/promises';
 import { stripVTControlCharacters } from 'node:util';
 import { type Environment, IN_HOOK_VARIABLE } from '../../base/environment.ts';
-import { asShown } from '../../base/text.ts';
+import { printableOutput } from '../../base/text.ts';
 import { endProcessTree } from '../../os/processes/end-processes.ts';
 import type { Strays } from '../../os/processes/ownership.ts';
 import { birthOf } from '../../os/processes/process.ts';
@@ -84,6 +84,6 @@ export class ProgramOutput {
 
   lines(maxChars = MAX_CHARS): string[] {
     const text = stripVTControlCharacters(this.text.slice(-maxChars)).trimEnd();
-    return text === '' ? [] : text.split('\n').map((line) => asShown(line, MAX_LINE_CHARS));
+    return text === '' ? [] : text.split('\n').map((line) => printableOutput(line, MAX_LINE_CHARS));
   }
 }

@@ -1,7 +1,6 @@
 // Makes what the forge says into plain text, of a size that fits in a prompt.
 
-import { asOthersText, plural } from '../../base/text.ts';
-import { oneLine } from '../../protocol/describe-inbox.ts';
+import { asOthersText, oneLine, plural } from '../../base/text.ts';
 import type { FailedCheck, ForgeCheck, ReviewThread, ThreadComment } from '../../protocol/forge.ts';
 
 const MAX_LOG_CHARS = 12_000;

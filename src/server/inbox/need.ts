@@ -1,6 +1,6 @@
 import { reportedKind } from '../../agents/dialogs/offer.ts';
 import { summaryOf } from '../../agents/dialogs/requests.ts';
-import { oneLine } from '../../protocol/describe-inbox.ts';
+import { oneLine } from '../../base/text.ts';
 import type { Need } from '../../protocol/methods/inbox.ts';
 import { describeLimit } from '../../protocol/usage.ts';
 import type { Session } from '../sessions/session.ts';

@@ -1,8 +1,7 @@
 import { pick } from 'es-toolkit';
-import { shortId } from '../../base/text.ts';
+import { oneLine, shortId } from '../../base/text.ts';
 import { countCommits } from '../../git/commits.ts';
 import type { Git } from '../../git/git.ts';
-import { oneLine } from '../../protocol/describe-inbox.ts';
 import type { HistoryEntry } from '../../protocol/methods/landing.ts';
 import { baseCommitsOf, describeLanded, landedFiles } from '../../worktree/merge/past-merges.ts';
 import type { JournalEntry, Landing, Worktree } from '../../worktree/store/records.ts';

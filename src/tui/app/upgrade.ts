@@ -19,7 +19,7 @@ import type { Ui } from './ui.ts';
 const PASSED_ON_SIGNALS = ['SIGHUP', 'SIGINT', 'SIGTERM'] as const;
 
 /** What a UI leaves for its successor, which is of a later build. So fields may be added, but never changed. */
-interface Legacy {
+interface HandOver {
   /** The server may have missed its last changes. */
   layout: SavedLayout;
   commitMessages: [session: string, text: string][];
@@ -30,16 +30,16 @@ interface Legacy {
   copied?: string;
 }
 
-function legacyPath({ stateDir }: Project, pid: number): string {
+function handOverPath({ stateDir }: Project, pid: number): string {
   return join(stateDir, `ui-${pid}.json`);
 }
 
 /** Does not return: we end as the new UI does. */
 export async function runSuccessor(ui: Ui, project: Project, install: Install): Promise<never> {
   const { state } = ui;
-  const path = legacyPath(project, process.pid);
+  const path = handOverPath(project, process.pid);
   const isCovered = modalOnTop(state) || state.overlays[state.focus ?? ''];
-  const legacy: Legacy = {
+  const handOver: HandOver = {
     layout: toSaved(state),
     commitMessages: [...ui.commitMessages],
     // It opens on our own project, so keys for another's pane would go to the wrong one.
@@ -47,24 +47,24 @@ export async function runSuccessor(ui: Ui, project: Project, install: Install): 
     typed: state.dialog?.typedText,
     copied: ui.clipboard.text,
   };
-  await writePrivately(path, JSON.stringify(legacy));
+  await writePrivately(path, JSON.stringify(handOver));
   const checkout = ui.checkout && (await exists(ui.checkout)) ? ui.checkout : project.root;
   const args = [join(install.folder, 'bin/spinney.js'), '-C', isOutside(state) ? '/' : join(checkout, ui.subfolder)];
   const successor = spawn(install.node, args, { stdio: 'inherit' });
   for (const signal of PASSED_ON_SIGNALS) process.on(signal, () => successor.kill(signal));
   const [code, signal] = (await once(successor, 'exit')) as [number | null, NodeJS.Signals];
   // If it never got as far as reading that, what was typed is still there.
-  if (!legacy.typed) await rm(path, { force: true });
+  if (!handOver.typed) await rm(path, { force: true });
   process.exit(code ?? 128 + constants.signals[signal]);
 }
 
 /** Carries on from the UI that has started us, if one has. */
 export async function inherit(ui: Ui, project: Project): Promise<void> {
-  const path = legacyPath(project, process.ppid);
-  const legacy = parseOrNothing<Legacy>(await readFile(path, 'utf8').catch(() => ''));
-  if (!legacy) return;
+  const path = handOverPath(project, process.ppid);
+  const handOver = parseOrNothing<HandOver>(await readFile(path, 'utf8').catch(() => ''));
+  if (!handOver) return;
   await rm(path, { force: true });
-  const { layout, commitMessages, hadKeyboard, typed, copied } = legacy;
+  const { layout, commitMessages, hadKeyboard, typed, copied } = handOver;
   ui.update(fromSaved(layout, ui.state.sessions));
   for (const [session, text] of commitMessages) ui.commitMessages.set(session, text);
   ui.clipboard.text = typed || copied;

@@ -16,7 +16,7 @@ const MIN_REASON_COLUMNS = 11;
 export const placeOf = ({ project, host }: SessionInfo): string => JSON.stringify([project, host]);
 
 /** Each project has one on each machine. */
-export function backlogsIn(sessions: SessionInfo[]): SessionInfo[][] {
+function backlogsIn(sessions: SessionInfo[]): SessionInfo[][] {
   const tasks = sessions.filter(({ queued }) => queued);
   return Object.values(groupBy(tasks, placeOf));
 }

@@ -1,5 +1,5 @@
 import { type ReactElement, useMemo } from 'react';
-import { revealed } from '../../protocol/describe-inbox.ts';
+import { revealed } from '../../base/text.ts';
 import { fullName } from '../../protocol/host-names.ts';
 import { promptForFeedback } from '../../protocol/pull-requests/feedback.ts';
 import type { SessionInfo } from '../../protocol/sessions.ts';

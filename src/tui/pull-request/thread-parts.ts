@@ -1,7 +1,7 @@
 // A review thread as the inbox and the review both show it. Its text is other people's, so none is read as Markdown.
 
 import { compact } from 'es-toolkit';
-import { revealed } from '../../protocol/describe-inbox.ts';
+import { revealed } from '../../base/text.ts';
 import type { ShownThread, ThreadComment } from '../../protocol/forge.ts';
 import type { Run } from '../../protocol/screen.ts';
 import { PLAIN, type Style } from '../../terminal/cells/sgr.ts';

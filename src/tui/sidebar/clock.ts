@@ -18,7 +18,7 @@ export function describeAge(since: string, now: number): string {
 }
 
 /** How long until an age reads differently, or a limit or a quota is reset. */
-export function untilNextChange(sessions: SessionInfo[], now: number): number {
+function untilNextChange(sessions: SessionInfo[], now: number): number {
   const waits = sessions.flatMap(({ stateSince, need, usage }) => {
     // A host's clock may be ahead of ours.
     const ages = [stateSince, need?.since].map((since) => Math.max(0, now - Date.parse(since ?? '')));

@@ -13,7 +13,7 @@ import { adoptableLines, headingOf, overflowLine, totalLines, unreachedLines } f
 import { linesOf, type Row, type RowForm, splitLine } from './session-row.ts';
 
 /** One for the focus bar, and one before the tiles. */
-export const MARGIN_COLUMNS = 2;
+const MARGIN_COLUMNS = 2;
 export const FILTER_Y = 1;
 
 /** How many tasks of a backlog show before the sessions' rows may take more room: from outside it, and with the focus in it. */

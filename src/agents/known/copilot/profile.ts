@@ -19,17 +19,20 @@ const MANAGED_SETTINGS = '/etc/github-copilot/managed-settings.json';
 const DIALECT: HookDialect = { ...USUAL_DIALECT, guardOptions: undefined };
 
 /** Each hook costs a process, and only a run with a screen has dialogs, or goes on after an error. */
-function hooksFor({ isHeadless }: LaunchContext, tellsByHook: boolean): HookTable {
-  const events = ['UserPromptSubmit', 'SubagentStart', 'Stop', ...(tellsByHook ? ['SessionStart'] : [])];
+function hooksFor({ isHeadless }: LaunchContext, instructsByHook: boolean): HookTable {
+  const events = ['UserPromptSubmit', 'SubagentStart', 'Stop', ...(instructsByHook ? ['SessionStart'] : [])];
   const onScreen = reporting(DIALECT, isHeadless ? [] : ['PermissionRequest', 'PostToolUseFailure', 'ErrorOccurred']);
   return { ...hookTable(DIALECT, KNOWN_AGENTS.copilot.tools, events), ...onScreen };
 }
 
-async function pluginArgs(context: LaunchContext, tellsByHook: boolean): Promise<string[]> {
+async function pluginArgs(context: LaunchContext, instructsByHook: boolean): Promise<string[]> {
   const plugin = join(context.folder, 'copilot-plugin');
   const manifest = { name: 'spinney', description: 'Keeps this session in its worktree, and reports its state' };
   await writeInFolder(join(plugin, '.claude-plugin', 'plugin.json'), JSON.stringify(manifest));
-  await writeInFolder(join(plugin, 'hooks', 'hooks.json'), JSON.stringify({ hooks: hooksFor(context, tellsByHook) }));
+  await writeInFolder(
+    join(plugin, 'hooks', 'hooks.json'),
+    JSON.stringify({ hooks: hooksFor(context, instructsByHook) }),
+  );
   const mcp = { mcpServers: { spinney: { ...MCP_SERVER, tools: ['*'] } } };
   return [`--plugin-dir=${plugin}`, ...(context.withMcp ? [`--additional-mcp-config=${JSON.stringify(mcp)}`] : [])];
 }
@@ -64,7 +67,7 @@ function permissions(context: LaunchContext, isGuarded: boolean): Pick<PreparedL
   const { isHeadless, isOwnTask, isolation } = context;
   if (!isHeadless || hasDecided(context)) return { args: [] };
   if (!isOwnTask || !isolation || !isGuarded) return { args: [], toEdit: '--allow-tool=write' };
-  // A rule cannot quote what it takes for syntax.
+  // Its rules have no quoting, so a wildcard stands for each character that could be syntax.
   const pattern = isolation.worktree.replace(/[^\p{L}\p{N}_./ -]/gu, '*');
   return { args: [`--allow-tool=write(${pattern}/**)`] };
 }
@@ -134,7 +137,7 @@ export const copilot: Profile = {
     };
   },
   asText,
-  // It tells itself by a prompt that work in the background is done.
+  // Copilot CLI sends itself such a prompt when background work has ended.
   asTyped: (prompt) => (prompt.startsWith('<system_notification>') ? undefined : prompt),
   refusals,
   hasHooks: true,

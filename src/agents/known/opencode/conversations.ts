@@ -37,12 +37,12 @@ function failure(toDo: string, { stdout, stderr }: RunResult): SpinneyError {
   return new SpinneyError('no-agent', `opencode could not ${toDo}: ${why.slice(0, 300)}`, hint);
 }
 
-/** It has the same command as version 2, but other options and other plugins. */
+/** Version 1 has the same command as version 2, but other options and other plugins. */
 export async function isVersion1(context: Context): Promise<boolean> {
   return /^(opencode )?v?[01]\.\d+\.\d+$/m.test((await ask(context, '--version')).stdout);
 }
 
-/** It takes an id of our choosing, if that begins as its own do. */
+/** opencode accepts an id of our choosing, if that begins with "ses". */
 function ownId(id: string): string {
   return id.startsWith('ses') ? id : `ses_${id}`;
 }
@@ -57,7 +57,7 @@ async function read({ id, transcript, isCopy }: Conversation, context: Context):
   return exported;
 }
 
-/** Its own fork would stay in the folder of the original. No two messages in its database may have the same id. */
+/** opencode's own fork would stay in the original's folder. Messages get new ids, which must be unique in its database. */
 async function copy(original: Exported, id: string, context: Context): Promise<void> {
   const renewed = (old: string): string => old.slice(0, ORDERED_CHARS) + randomUUID().replaceAll('-', '').slice(-14);
   const ids = new Map([[original.info.id, id], ...original.messages.map(({ id }) => [id, renewed(id)] as const)]);

@@ -60,7 +60,7 @@ const ENDINGS: Record<string, string> = {
   'session.execution.failed': 'StopFailure',
   'session.execution.interrupted': 'Interrupt',
 };
-/** It hides a tool that the user's settings deny altogether. */
+/** opencode hides a tool that the user's settings deny altogether, so a call of it fails with these words. */
 const HIDDEN_TOOL = /^No tool named "(write|edit|patch|shell|webfetch)"/;
 
 function callSpinney(command: 'guard' | 'hook', payload: Fields): Promise<RunResult> {
@@ -72,13 +72,13 @@ function answerIn({ stdout }: RunResult): Fields {
 }
 
 class Reporter {
-  /** Those under way, by conversation. A subagent's is none. */
+  /** The turns under way, by conversation. A subagent's work does not count as a turn. */
   private readonly turns = new Map<string, Turn>();
-  /** Those under way, by their ids. */
+  /** The tool calls under way, by their ids. */
   private readonly calls = new Map<string, { tool: string; call: HookedCall }>();
   private queue: Promise<unknown> = Promise.resolve();
 
-  /** So that reports arrive in order. One that fails must not end the agent's turn. */
+  /** Runs one step at a time, so that reports arrive in order. A step that fails must not end the agent's turn. */
   inOrder<Result>(step: () => Promise<Result>): Promise<Result | undefined> {
     const result = this.queue.then(step).catch(() => undefined);
     this.queue = result;
@@ -116,7 +116,7 @@ class Reporter {
   async onEvent({ type, data }: ServerEvent, opencode: Opencode): Promise<void> {
     const { sessionID = '', id = '', action, source, text, model, error } = data;
     const turn = this.turns.get(sessionID);
-    // Any other request, as for a folder, is not about the call itself. Its dialog tells it.
+    // Other requests, such as for access to a folder, are not about the call itself. They are read from the screen.
     const asked = type === 'permission.asked' && /^(shell|edit)$/.test(`${action}`) && this.calls.get(source?.id ?? '');
     if (asked) await this.report('PermissionRequest', asked.call);
     if (
@@ -125,7 +125,7 @@ class Reporter {
     )
       this.noteRefusal(id, opencode.options);
     if (type === 'session.tool.failed' || type === 'session.tool.success') this.calls.delete(id);
-    // It goes on by itself when something that it left in the background has ended.
+    // opencode starts a turn without a prompt when its background work has ended.
     if (type === 'session.execution.started' && !turn) await this.begin(sessionID, opencode, {});
     if (!turn) return;
     if (type === 'session.step.started' && model) turn.model = `${model.providerID}/${model.id}`;
@@ -158,12 +158,12 @@ class Reporter {
   }
 }
 
-/** It sets a plugin up once for each folder that a conversation is held in, and tells them all of every event. */
+/** opencode sets up a copy of the plugin for each folder that has a conversation, and sends every event to each copy. */
 const shared: typeof globalThis & { spinney?: { reporter: Reporter; seen: Set<string> } } = globalThis;
 const FOLLOWED = /^(permission\.asked|session\.(execution\.\w+|tool\.(failed|success)|step\.started|text\.ended))$/;
 
 async function setup(opencode: Opencode): Promise<() => Promise<unknown>> {
-  // It has read its config. Another opencode that a tool starts must not get this session's.
+  // The config has been read by now. Another opencode that a tool starts must not get this session's.
   unshadow(process.env);
   shared.spinney ??= { reporter: new Reporter(), seen: new Set() };
   const { reporter, seen } = shared.spinney;

@@ -31,14 +31,14 @@ interface Config {
   mcp?: { servers?: object };
 }
 
-/** It lays this variable over the user's files, and joins their lists. The user may have set it too. */
+/** opencode merges this variable into its config files, and joins their lists. The user may have set it too. */
 function configFor({ env, isolation }: LaunchContext, more: (theirs: Config) => Config = () => ({})): Environment {
   const theirs: Config = { ...parse(env.OPENCODE_CONFIG_CONTENT ?? '') };
   const instructions = isolation ? [...(theirs.instructions ?? []), isolation.file] : theirs.instructions;
   return shadowing(env, { OPENCODE_CONFIG_CONTENT: JSON.stringify({ ...theirs, instructions, ...more(theirs) }) });
 }
 
-/** A copy, since it takes only a folder, and loads a plugin again if that changes, as in an upgrade. */
+/** Copies the plugin, since opencode wants a folder, and would reload a file that an upgrade of Spinney changed. */
 async function installPlugin({ folder, isHeadless }: LaunchContext): Promise<object> {
   const [plugin, refusals] = [join(folder, 'plugin'), join(folder, 'refusals.jsonl')];
   await writeInFolder(join(plugin, 'index.js'), await readFile(OPENCODE_PLUGIN, 'utf8'));
@@ -81,7 +81,7 @@ async function prepare(context: LaunchContext): Promise<PreparedLaunch> {
       mcp: withMcp ? { ...mcp, servers: { ...mcp?.servers, spinney } } : mcp,
     })),
     takesId: !isTyped,
-    // With a first prompt, that tells when it has started, and a dialog may cover the box from then on.
+    // A first prompt's own hook shows that opencode has started, and a dialog may cover the box from then on.
     ready: first === 'mini' || context.promptArgs.length > 0 ? undefined : AGENT_IN_BOX,
   };
 }
@@ -112,7 +112,7 @@ export const opencode: Profile = {
   hasHooks: true,
   endsTurnsByHook: true,
   ownsConversation: /^(-c|--continue|-s|--session)(=|$)/,
-  // Asked for one that it does not have, it begins it.
+  // Any id will do, since opencode begins a conversation that it does not have.
   find: async (id) => ({ id, transcript: '' }),
   transcripts: opencodeTranscripts,
   // For version 1, which does not report its state.

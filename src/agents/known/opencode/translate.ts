@@ -46,12 +46,12 @@ export function hookedCall(tool: string, given: unknown, folder: string): Hooked
   return { tool_name, tool_input, cwd: resolve(folder, workdir.replace(/^~(?=\/|$)/, homedir)) };
 }
 
-/** `opencode run` says twice what follows "--", so a space is what keeps a prompt from being an option. */
+/** The space keeps a prompt from being read as an option. "--" cannot, since `opencode run` repeats what follows it. */
 export function padded(prompt: string): string {
   return ` ${prompt} `;
 }
 
-/** It puts an argument with a space in quotes, and escapes those inside. What it read from its input follows. */
+/** Undoes `padded`, and the quoting that `opencode run` adds to an argument with a space. Text from stdin may follow. */
 export function unpadded(message: string): string {
   return message.replace(/^" (.*?) "/s, (_, prompt: string) => prompt.replaceAll('\\"', '"'));
 }

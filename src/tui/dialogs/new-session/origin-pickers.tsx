@@ -2,7 +2,7 @@
 
 import { Text } from 'ink';
 import { type ErrorReport, reportOf } from '../../../base/errors.ts';
-import { revealed } from '../../../protocol/describe-inbox.ts';
+import { revealed } from '../../../base/text.ts';
 import type { Issue } from '../../../protocol/forge.ts';
 import { describePlace } from '../../../protocol/host-names.ts';
 import { numberOf } from '../../../protocol/pull-requests/describe.ts';

@@ -14,8 +14,8 @@ function restingAfter(prompt: Field, box: Size): Field {
   return showsEnd(prompt, box) ? EDITOR_KEYS.textEnd.command(prompt, box) : prompt;
 }
 
-/** The form as it stands now that its prompt is on the screen, in `box`. */
-export function asShownIn(form: NewSessionForm, box: Size): NewSessionForm {
+/** Counts the prompt as read if its end is on the screen, in `box`. */
+export function markReadIfShown(form: NewSessionForm, box: Size): NewSessionForm {
   const { prompt, isUnread } = form;
   if (!isUnread || !showsEnd(prompt, box)) return form;
   const isUntouched = prompt.before === '' && !prompt.undos;

@@ -2,8 +2,7 @@ import { capitalize, compact } from 'es-toolkit';
 import { Box, Text } from 'ink';
 import type { ReactElement } from 'react';
 import type { ErrorReport } from '../../../base/errors.ts';
-import { abridged, plural, printable } from '../../../base/text.ts';
-import { revealed } from '../../../protocol/describe-inbox.ts';
+import { abridged, plural, printable, revealed } from '../../../base/text.ts';
 import type { IssueTask } from '../../../protocol/methods/starts.ts';
 import type { Run } from '../../../protocol/screen.ts';
 import { taskOf } from '../../../protocol/sessions.ts';
@@ -20,7 +19,7 @@ import { ACCENT, ACCENTED } from '../../widgets/state-look.ts';
 import { MORE_COLUMNS, TextField, useFieldSpace } from '../../widgets/text-field.tsx';
 import { ErrorText } from '../error.tsx';
 import { choiceIn, edited, FORM_KEYS, type FormRow, isTextRow, listOf, type NewSessionForm, rowsOf } from './form.ts';
-import { asShownIn, readOn } from './reading.ts';
+import { markReadIfShown, readOn } from './reading.ts';
 
 const PLACEHOLDERS = {
   prompt: 'what it should do (optional)',
@@ -60,7 +59,7 @@ export function TaskForm({ title, form, error, done, pickOrigin, leave, onChange
   const offersOrigin = !!pickOrigin && !isTight && !error && isShort;
   const { rows, gap } = offersOrigin ? besideOffer : whole;
   const box = { columns: width - MORE_COLUMNS, rows };
-  const seen = asShownIn(form, box);
+  const seen = markReadIfShown(form, box);
   const aboutPrompt = form.issue ? [lineAbout(form.issue, !!seen.isUnread)] : aboutList;
   const enter = done && seen.isUnread ? on(done, () => onChange?.(readOn(form, box)), 'read on') : done;
 

@@ -18,8 +18,8 @@ export function isFeedback(item: InboxItem | null | undefined): boolean {
   return item?.kind === 'checks-failed' || item?.kind === 'review';
 }
 
-/** With its choice saying what that key would do now. */
-export function asItStands(item: InboxItem, { isUnread, chosen }: Feedback): InboxItem {
+/** The item, with its choice labelled by what that key would do now. */
+export function withCurrentLabel(item: InboxItem, { isUnread, chosen }: Feedback): InboxItem {
   const describe = (label: string): string => {
     if (chosen?.length === 0) return 'No thread is chosen';
     if (isUnread) return 'Read on: it is sent once you have seen it all';

@@ -1,6 +1,6 @@
 // An item as lines of cells. Nothing here is cut: what is too wide wraps, and what is too long scrolls.
 
-import { revealed } from '../../../protocol/describe-inbox.ts';
+import { revealed } from '../../../base/text.ts';
 import type { FileEdit, InboxItem, Part } from '../../../protocol/methods/inbox.ts';
 import type { FileChange } from '../../../protocol/methods/review.ts';
 import type { Run } from '../../../protocol/screen.ts';

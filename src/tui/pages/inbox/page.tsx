@@ -18,7 +18,7 @@ import { useUnread } from '../../widgets/use-unread.ts';
 import { entryKeys, type Reply, replyKeys } from './actions.ts';
 import { divide, InboxBody, useScrolled } from './body.tsx';
 import { describeWork, type Entry, entriesIn, happeningLines } from './entries.ts';
-import { asItStands, isFeedback } from './feedback.ts';
+import { isFeedback, withCurrentLabel } from './feedback.ts';
 import { INBOX_KEYS } from './keys.ts';
 import { choiceLines } from './lines.ts';
 import { keepReply } from './replies.ts';
@@ -108,7 +108,7 @@ function InboxPage({ ui, visit }: { ui: Ui; visit: Visit }): ReactElement {
   const feedback = isFeedback(item)
     ? { isUnread: unread.length > 0, chosen, readOn: () => body.showFrom(unread[0] ?? 0) }
     : undefined;
-  const foot = footOf(footLines(item && feedback && asItStands(item, feedback)));
+  const foot = footOf(footLines(item && feedback && withCurrentLabel(item, feedback)));
 
   const working = ui.state.sessions.filter(({ state, need }) => state === 'working' && !need);
   const title = titleOf(entries.filter(({ session }) => session).length, working.length);

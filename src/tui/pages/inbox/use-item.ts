@@ -1,5 +1,5 @@
 import { useMemo, useState } from 'react';
-import { revealed } from '../../../protocol/describe-inbox.ts';
+import { revealed } from '../../../base/text.ts';
 import type { InboxItem, Part } from '../../../protocol/methods/inbox.ts';
 import type { Run } from '../../../protocol/screen.ts';
 import type { SessionInfo } from '../../../protocol/sessions.ts';

@@ -1,5 +1,5 @@
 import { newId } from '../../../base/ids.ts';
-import { abridged, plural, printable } from '../../../base/text.ts';
+import { abridged, expandTabs, plural, printable } from '../../../base/text.ts';
 import type { Client } from '../../../client/client.ts';
 import type { Overview } from '../../../protocol/api.ts';
 import type { ShownThread } from '../../../protocol/forge.ts';
@@ -32,7 +32,7 @@ function textOfComments(comments: Comment[]): string {
     ...comment.text.trim().split('\n'),
   ]);
   const opening = `I reviewed your changes and have ${plural(comments.length, 'comment')} for you to address.`;
-  return [opening, ...lines].map((line) => printable(line.replaceAll('\t', '    '))).join('\n');
+  return [opening, ...lines].map((line) => printable(expandTabs(line))).join('\n');
 }
 
 export function promptFor(comments: Comment[], threads: ShownThread[] = []): string {

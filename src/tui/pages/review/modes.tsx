@@ -1,7 +1,6 @@
 import { Box } from 'ink';
 import { type ReactElement, useMemo, useState } from 'react';
-import { plural } from '../../../base/text.ts';
-import { revealed } from '../../../protocol/describe-inbox.ts';
+import { plural, revealed } from '../../../base/text.ts';
 import type { Comment } from '../../../protocol/methods/review.ts';
 import { BOLD, DIM, glyphsOf, prose, type Span, spread, styled } from '../../../terminal/cells/spans.ts';
 import { fit } from '../../../terminal/cells/text.ts';
