@@ -95,6 +95,11 @@ export async function availableAgents(settings: Settings, env: Environment, cwd:
   return byPreference((await locate(settings, env, cwd)).filter(isFound), settings);
 }
 
+/** Whether the program of this agent's name may be another one, since the settings have not asked for it. */
+export function mayBeAnotherProgram(agent: string, settings: Settings): boolean {
+  return !!BUILT_IN.get(agent)?.sharesItsName && settings.agent !== agent && !Object.hasOwn(settings.agents, agent);
+}
+
 /** The programs to look for on another machine. */
 export function programsOf(settings: Settings): string[] {
   return choices(settings, {}).map(({ command }) => command[0] ?? '');

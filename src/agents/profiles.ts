@@ -1,6 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import { basename } from 'node:path';
-import { AGENT_NAMES, type AgentName } from '../base/known-agents.ts';
+import { AGENT_NAMES, type AgentName, isShellProgram } from '../base/known-agents.ts';
 import type { AgentSettings } from '../config/schema.ts';
 import { aider } from './known/aider/profile.ts';
 import { claude } from './known/claude/profile.ts';
@@ -15,8 +15,6 @@ export const SHELL = 'shell';
 
 const PROFILES: Record<AgentName, Profile> = { claude, codex, gemini, opencode, copilot, aider };
 export const BUILT_IN = new Map<string, Profile>(AGENT_NAMES.map((name) => [name, PROFILES[name]]));
-
-const SHELLS = /^(a|ba|da|k|mk|z|c|tc|fi)?sh$|^(nu|pwsh|xonsh|elvish)$/;
 
 /** What a session remembers of its program, which a change to the settings does not alter. */
 export interface AgentChoice extends Mode {
@@ -60,7 +58,7 @@ export function resolveChoice(choice: AgentChoice): ResolvedAgent {
     launcher: command.slice(0, argsAt),
     args: withMode(args, profile, choice),
     runsAsTyped: settings ? args.some((arg) => base.ownsConversation?.test(arg)) : args.length > 0,
-    isShell: agent === SHELL || (SHELLS.test(program) && command.slice(1).every((arg) => arg.startsWith('-'))),
+    isShell: agent === SHELL || (isShellProgram(program) && command.slice(1).every((arg) => arg.startsWith('-'))),
   };
 }
 

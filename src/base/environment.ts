@@ -23,6 +23,9 @@ const GIT_LOCATION = [
 const SESSION_IDENTITY =
   /^SPINNEY_(SESSION|SESSION_ID|PROJECT|WORKTREE|BRANCH|PORT|PROMPT|IN_HOOK|IN_SETUP|IN_EDITOR|ADMIN_DIR|STATE_DIR|INSTRUCTIONS|HOOK|MCP)$/;
 
+/** Copilot CLI sets it for a plugin's programs, and our hooks tell its payloads from other agents' by that. */
+export const COPILOT_PLUGIN_VARIABLE = 'COPILOT_PLUGIN_ROOT';
+
 const OF_THE_USER =
   /^(SPINNEY_|XDG_|DIRENV_|GIT_CONFIG)|^(HOME|SHELL|TMPDIR|GNUPGHOME|SSH_AUTH_SOCK|GIT_CEILING_DIRECTORIES|MISE_TRUSTED_CONFIG_PATHS)$/;
 
@@ -63,7 +66,8 @@ export function unshadow(env: NodeJS.ProcessEnv): void {
 
 /** The environment, less whatever ties it to one checkout or one session. */
 export function unbound(env: NodeJS.ProcessEnv): Environment {
-  const tied = env.GIT_TRACE2?.endsWith(GIT_TRACE_FOLDER) ? [...GIT_LOCATION, 'GIT_TRACE2'] : GIT_LOCATION;
+  const tied = [...GIT_LOCATION, COPILOT_PLUGIN_VARIABLE];
+  if (env.GIT_TRACE2?.endsWith(GIT_TRACE_FOLDER)) tied.push('GIT_TRACE2');
   const rest = omitVariables(env, (name) => tied.includes(name) || SESSION_IDENTITY.test(name));
   unshadow(rest);
   return rest;

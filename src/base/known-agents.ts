@@ -102,3 +102,10 @@ export function isAgentFile(path: string): boolean {
   if (ALL.some(({ hooksFile }) => path === hooksFile)) return false;
   return isInstructions(path) || AGENT_FILES.some((file) => `${path}/`.startsWith(`${file}/`));
 }
+
+const SHELLS = /^(a|ba|da|k|mk|z|c|tc|fi)?sh$|^(nu|pwsh|xonsh|elvish)$/;
+
+/** Such a program would run a prompt as commands. */
+export function isShellProgram(name: string): boolean {
+  return SHELLS.test(name);
+}

@@ -1,11 +1,12 @@
 // Copilot CLI names its events and tools as Claude Code does, but fills them in its own way.
 
+import { COPILOT_PLUGIN_VARIABLE } from '../base/environment.ts';
 import { unlessFailing } from '../base/errors.ts';
 import { type Fields, fieldsOf, textsIn } from '../base/fields.ts';
 
 /** It sets this for a plugin's hooks, and not for the commands that its model runs. */
 export function isFromCopilot(env: NodeJS.ProcessEnv): boolean {
-  return !!env.COPILOT_PLUGIN_ROOT;
+  return !!env[COPILOT_PLUGIN_VARIABLE];
 }
 
 function usualCall(tool: unknown, given: unknown): Fields {

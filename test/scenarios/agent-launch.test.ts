@@ -250,6 +250,32 @@ test('a program called copilot is never the default by itself', async ({ box }) 
   expect((await box.json('new')).agent).toBe('shell');
 });
 
+test('doctor counts a program called copilot as an agent only if the settings name it', async ({ box }) => {
+  box.script('copilot', 'cat');
+  const finding = async () => (await box.json('doctor')).findings.find(({ check }) => check === 'agents');
+  expect(await finding()).toMatchObject({ level: 'warning', fix: expect.stringContaining('"agent": "copilot"') });
+
+  box.settings({ agent: 'copilot' });
+
+  expect(await finding()).toMatchObject({ level: 'ok', message: 'Found copilot.' });
+});
+
+test("an agent that a plugin of copilot's starts is not taken for copilot by its hooks", async ({ box }) => {
+  Puppet.install(box, 'claude');
+  box.env.COPILOT_PLUGIN_ROOT = '/their/plugin';
+  const child = new Puppet(box, 'child');
+
+  await child.start('new', 'child');
+
+  expect(child.variable('COPILOT_PLUGIN_ROOT')).toBeUndefined();
+});
+
+test("opencode's own server shows as unguarded from the start", async ({ box }) => {
+  box.script('opencode', 'cat');
+  await box.run('new', 'served', '--', 'opencode', 'serve');
+  expect(await box.session('served')).toMatchObject({ guarded: false, unguarded: expect.stringContaining('serve') });
+});
+
 test('input that copilot would not read is refused', async ({ box }) => {
   box.script('copilot', 'true');
   expectRefusal(

@@ -1,8 +1,10 @@
 import { relative } from 'node:path';
-import { availableAgents } from '../../agents/launch.ts';
+import { partition } from 'es-toolkit';
+import { availableAgents, mayBeAnotherProgram } from '../../agents/launch.ts';
 import { SHELL } from '../../agents/profiles.ts';
 import { SpinneyError } from '../../base/errors.ts';
 import { isWithin } from '../../base/files.ts';
+import type { Settings } from '../../config/settings.ts';
 import { approve } from '../../config/trust.ts';
 import { listStartPoints } from '../../worktree/create/start-point.ts';
 import type { Finding } from '../../worktree/doctor/doctor.ts';
@@ -30,16 +32,26 @@ export const trust: Handler<'trust'> = async ({ project, checkAhead, backlog }, 
   return { approved: settings.needsTrust, commits };
 };
 
+function agentsFinding(installed: string[], settings: Settings): Finding {
+  const programs = installed.filter((name) => name !== SHELL);
+  const [[unsure], agents] = partition(programs, (name) => mayBeAnotherProgram(name, settings));
+  const check = 'agents';
+  if (agents.length > 0) return { check, level: 'ok', message: `Found ${agents.join(', ')}.`, fix: null };
+  const fix = 'Install claude, codex, gemini or opencode, or describe another in the "agents" setting.';
+  if (!unsure)
+    return { check, level: 'warning', message: 'No agent is on your PATH, so new sessions get a shell.', fix };
+  return {
+    check,
+    level: 'warning',
+    message: `New sessions get a shell, since the "${unsure}" on your PATH may be another program of that name.`,
+    fix: `If it is the coding agent, set "agent": "${unsure}" in your settings.`,
+  };
+}
+
 export const doctor: Handler<'doctor'> = async ({ project }, request) => {
   const settings = await request.settings();
   const installed = await availableAgents({ ...settings, agent: undefined }, request.env, project.root);
-  const agents = installed.filter((name) => name !== SHELL);
-  const found: Finding = { check: 'agents', level: 'ok', message: `Found ${agents.join(', ')}.`, fix: null };
-  if (agents.length === 0) {
-    found.level = 'warning';
-    found.message = 'No agent is on your PATH, so new sessions get a shell.';
-    found.fix = 'Install claude, codex, gemini or opencode, or describe another in the "agents" setting.';
-  }
+  const found = agentsFinding(installed, settings);
   return { findings: [found, ...(await checkMachine()), ...(await diagnose(request.repository, settings))] };
 };
 

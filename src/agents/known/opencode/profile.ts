@@ -62,7 +62,8 @@ async function conversationArgs(context: LaunchContext, args: string[]): Promise
 async function prepare(context: LaunchContext): Promise<PreparedLaunch> {
   const { beginning, isHeadless, withMcp } = context;
   const [first = '', ...others] = context.args;
-  if (OTHER_SUBCOMMAND.test(first)) return { args: context.args };
+  if (OTHER_SUBCOMMAND.test(first))
+    return { args: context.args, withoutHooks: `its ${first} command does not load the guard` };
   const isTyped = beginning.kind === 'asTyped';
   const [subcommand, args] = RUNS_AGENT.test(first) ? [[first], others] : [isHeadless ? ['run'] : [], context.args];
   if (takeOption(args, '--server').value)

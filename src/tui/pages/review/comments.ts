@@ -1,4 +1,5 @@
 import { newId } from '../../../base/ids.ts';
+import { isShellProgram } from '../../../base/known-agents.ts';
 import { abridged, expandTabs, plural, printable } from '../../../base/text.ts';
 import type { Client } from '../../../client/client.ts';
 import type { Overview } from '../../../protocol/api.ts';
@@ -11,8 +12,6 @@ import type { CommentRow, LineRow, Row, Side } from './diff/rows.ts';
 const MAX_QUOTED_LINES = 200;
 const MAX_QUOTED_CHARS = 300;
 const MAX_QUOTED_IN_PROMPT = 12;
-/** These would run a prompt as commands. An editor's pane is one too. */
-const SHELL = /^(shell|(ba|da|z|k|c|tc|fi)?sh|nu|pwsh)$/;
 
 export function placeOf({ path, line, quote }: Comment): string {
   if (path === null) return 'the work as a whole';
@@ -40,10 +39,11 @@ export function promptFor(comments: Comment[], threads: ShownThread[] = []): str
   return [...own, ...(threads.length > 0 ? [promptForFeedback({ threads })] : [])].join('\n\n');
 }
 
-/** The session itself if it is an agent, or else one that shares its worktree. */
+/** The session itself if it is an agent, or else one that shares its worktree. An editor's pane counts as a shell. */
 export function agentFor(session: SessionInfo, sessions: SessionInfo[]): SessionInfo | undefined {
   return [session, ...sessions].find(
-    ({ host, path, agent }) => host === session.host && path === session.path && !SHELL.test(agent),
+    ({ host, path, agent }) =>
+      host === session.host && path === session.path && agent !== 'shell' && !isShellProgram(agent),
   );
 }
 
