@@ -2,7 +2,7 @@ import { Command, CommanderError, type OptionValues } from 'commander';
 import { upperFirst } from 'es-toolkit';
 import { type ErrorReport, errnoOf, errorFrom, reportOf, SpinneyError } from '../base/errors.ts';
 import { VERSION } from '../base/install.ts';
-import { asksAboutCode } from '../protocol/describe-results.ts';
+import { asksAboutCode } from '../protocol/describe/results.ts';
 import type { Arguments, CommandSpec } from './command.ts';
 import { COMMAND_GROUPS } from './commands/index.ts';
 import { ui } from './commands/ui.ts';

@@ -1,4 +1,4 @@
-import { isFixable } from '../protocol/describe-results.ts';
+import { isFixable } from '../protocol/describe/results.ts';
 import type { QueueItem, QueueState } from '../protocol/methods/landing.ts';
 
 /** Each server's merge queue, shown as one. A run lasts until all that are busy at the same time have ended. */

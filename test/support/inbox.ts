@@ -1,5 +1,5 @@
 import { expect } from 'vitest';
-import { textOfParts } from '../../src/protocol/describe-inbox.ts';
+import { textOfParts } from '../../src/protocol/describe/inbox.ts';
 import type { InboxItem } from '../../src/protocol/methods/inbox.ts';
 import { eventually } from './eventually.ts';
 import type { Sandbox } from './sandbox.ts';

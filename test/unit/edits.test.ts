@@ -2,7 +2,7 @@ import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { afterAll, expect, test } from 'vitest';
-import { textOfParts } from '../../src/protocol/describe-inbox.ts';
+import { textOfParts } from '../../src/protocol/describe/inbox.ts';
 import { partsOfChange } from '../../src/server/inbox/edits.ts';
 
 const cwd = mkdtempSync(join(tmpdir(), 'edits-'));

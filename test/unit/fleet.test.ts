@@ -13,7 +13,7 @@ import { aimCommands } from '../../src/client/fleet/on-host.ts';
 import { MachineClient } from '../../src/client/machine/machine-client.ts';
 import { StallWatch } from '../../src/client/stall-watch.ts';
 import { OWN_INSTALL } from '../../src/protocol/connection/installs.ts';
-import { summariseQueue } from '../../src/protocol/describe-results.ts';
+import { summariseQueue } from '../../src/protocol/describe/results.ts';
 import { readSwarmFile } from '../../src/server/tasks/swarm/swarm-file.ts';
 import { hostTimeout } from '../../src/ssh/timeouts.ts';
 import { eventually } from '../support/eventually.ts';

@@ -1,8 +1,8 @@
 import { describe, expect, test } from 'vitest';
 import { MAX_PROMPT_BYTES } from '../../src/base/limits.ts';
+import { promptForFeedback } from '../../src/protocol/describe/feedback.ts';
+import { numberOf, standingOf } from '../../src/protocol/describe/pull-requests.ts';
 import type { ForgeCheck, ReviewThread } from '../../src/protocol/forge.ts';
-import { numberOf, standingOf } from '../../src/protocol/pull-requests/describe.ts';
-import { promptForFeedback } from '../../src/protocol/pull-requests/feedback.ts';
 import { repositoryOf } from '../../src/server/following/ask.ts';
 import { hear, keysOfThread, needsIn, notePush, summarise } from '../../src/server/following/news.ts';
 import { plainLog, plainThread } from '../../src/server/following/plain.ts';

@@ -1,6 +1,6 @@
 import { range } from 'es-toolkit';
 import { describe, expect, test } from 'vitest';
-import { describeFailure } from '../../src/protocol/describe-checks.ts';
+import { describeFailure } from '../../src/protocol/describe/checks.ts';
 import { failingSince, smallestFailing } from '../../src/server/checks/combined/narrow.ts';
 import { stacksOf } from '../../src/server/checks/combined/stacks.ts';
 import { stagesIn } from '../../src/worktree/checkpoints/past-work.ts';

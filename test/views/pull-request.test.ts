@@ -1,6 +1,6 @@
 import { beforeEach, describe, expect, test, vi } from 'vitest';
 import { SpinneyError } from '../../src/base/errors.ts';
-import { partsOfFeedback, promptForFeedback } from '../../src/protocol/pull-requests/feedback.ts';
+import { partsOfFeedback, promptForFeedback } from '../../src/protocol/describe/feedback.ts';
 import { decorationIn } from '../../src/terminal/cells/decorations.ts';
 import { CELL } from '../../src/terminal/cells/grid.ts';
 import { createInkRoot } from '../../src/tui/ink/ink-root.ts';

@@ -5,7 +5,7 @@ import { omit } from 'es-toolkit';
 import * as z from 'zod';
 import { QUESTION_TOOLS } from '../../base/known-agents.ts';
 import { lettersOf, oneLine } from '../../base/text.ts';
-import { gistOf } from '../../protocol/describe-inbox.ts';
+import { gistOf } from '../../protocol/describe/inbox.ts';
 import type { ToolCall } from '../../protocol/methods/agents.ts';
 import { DIALOG_TOP, isRowOfChoices, type ScreenDialog, unwrapped } from './screen.ts';
 

@@ -1,7 +1,7 @@
 import { uniq } from 'es-toolkit';
 import { type ErrorReport, reportOf, SpinneyError } from '../../base/errors.ts';
-import { reportOfFailure, summariseCheck } from '../../protocol/describe-checks.ts';
-import { describeCheckAhead } from '../../protocol/describe-ready.ts';
+import { reportOfFailure, summariseCheck } from '../../protocol/describe/checks.ts';
+import { describeCheckAhead } from '../../protocol/describe/ready.ts';
 import { bare, hostOf } from '../../protocol/host-names.ts';
 import type { Cause, CheckRun } from '../../protocol/methods/checks.ts';
 import { type CommandSpec, hostOption, type OnHost, option } from '../command.ts';

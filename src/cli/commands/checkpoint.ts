@@ -1,4 +1,4 @@
-import { describeSize } from '../../protocol/describe-checkpoints.ts';
+import { describeSize } from '../../protocol/describe/checkpoints.ts';
 import { fullName } from '../../protocol/host-names.ts';
 import type { CommandSpec } from '../command.ts';
 import { printWarning } from '../output.ts';

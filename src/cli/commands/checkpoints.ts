@@ -1,6 +1,6 @@
 import { groupBy } from 'es-toolkit';
 import { abridged, plural } from '../../base/text.ts';
-import { describeCheckpoint, describeSize, describeTime, partialTurnsIn } from '../../protocol/describe-checkpoints.ts';
+import { describeCheckpoint, describeSize, describeTime, partialTurnsIn } from '../../protocol/describe/checkpoints.ts';
 import { fullName } from '../../protocol/host-names.ts';
 import type { CheckpointInfo, Timeline } from '../../protocol/methods/checkpoints.ts';
 import { fit } from '../../terminal/cells/text.ts';

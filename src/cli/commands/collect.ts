@@ -1,4 +1,4 @@
-import { describeMerge } from '../../protocol/describe-results.ts';
+import { describeMerge } from '../../protocol/describe/results.ts';
 import type { CollectResult } from '../../protocol/methods/landing.ts';
 import { type CommandSpec, option } from '../command.ts';
 import { noteFailure } from '../output.ts';

@@ -1,4 +1,4 @@
-import { withFullNames } from '../../protocol/describe-results.ts';
+import { withFullNames } from '../../protocol/describe/results.ts';
 import { describeClash, describeStep, type Forecast } from '../../protocol/review.ts';
 import { type CommandSpec, hostOption, type OnHost, option } from '../command.ts';
 import { noteFailure } from '../output.ts';

@@ -1,6 +1,6 @@
 import { SpinneyError } from '../../base/errors.ts';
 import type { Client } from '../../client/client.ts';
-import { describeDiscard } from '../../protocol/describe-results.ts';
+import { describeDiscard } from '../../protocol/describe/results.ts';
 import { fullName } from '../../protocol/host-names.ts';
 import { type DiscardResult, describeEditors, listWork } from '../../protocol/sessions.ts';
 import { type CommandSpec, option } from '../command.ts';

@@ -1,4 +1,4 @@
-import { describePoint } from '../../protocol/describe-checkpoints.ts';
+import { describePoint } from '../../protocol/describe/checkpoints.ts';
 import type { Point } from '../../protocol/methods/checkpoints.ts';
 import { type CommandSpec, pointOptions } from '../command.ts';
 import { describeStart } from './new.ts';

@@ -4,7 +4,7 @@ import { expandTabs, revealed } from '../../base/text.ts';
 import type { Client } from '../../client/client.ts';
 import { lastPresent } from '../../client/presence.ts';
 import { commandIn } from '../../client/projects/in-project.ts';
-import { describeTime, inInbox, KIND_WORDS, textOfParts } from '../../protocol/describe-inbox.ts';
+import { describeTime, inInbox, KIND_WORDS, textOfParts } from '../../protocol/describe/inbox.ts';
 import { fullName, qualify } from '../../protocol/host-names.ts';
 import type { Happening, InboxItem, Need, NeedKind } from '../../protocol/methods/inbox.ts';
 import type { SessionInfo } from '../../protocol/sessions.ts';

@@ -1,9 +1,9 @@
 import type { Listing } from '../../client/fleet/fan-out.ts';
 import { commandIn } from '../../client/projects/in-project.ts';
-import { describeLanding } from '../../protocol/describe-ready.ts';
-import { describeBranch, describeCounts, describeDirt } from '../../protocol/describe-results.ts';
+import { numberOf, standingOf } from '../../protocol/describe/pull-requests.ts';
+import { describeLanding } from '../../protocol/describe/ready.ts';
+import { describeBranch, describeCounts, describeDirt } from '../../protocol/describe/results.ts';
 import { qualify } from '../../protocol/host-names.ts';
-import { numberOf, standingOf } from '../../protocol/pull-requests/describe.ts';
 import { describeInterrupted, type SessionInfo } from '../../protocol/sessions.ts';
 import { describeLimit, totalUsage } from '../../protocol/usage.ts';
 import { type CommandSpec, hostOption, type OnHost, option } from '../command.ts';

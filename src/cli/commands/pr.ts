@@ -1,11 +1,11 @@
 import { reportOf, SpinneyError } from '../../base/errors.ts';
 import { expandTabs } from '../../base/text.ts';
-import { describeTime } from '../../protocol/describe-inbox.ts';
-import { describeCleanUp } from '../../protocol/describe-results.ts';
+import { textOfCheck, textOfThread } from '../../protocol/describe/feedback.ts';
+import { describeTime } from '../../protocol/describe/inbox.ts';
+import { numberOf, standingOf } from '../../protocol/describe/pull-requests.ts';
+import { describeCleanUp } from '../../protocol/describe/results.ts';
 import { fullName } from '../../protocol/host-names.ts';
 import type { Refreshed } from '../../protocol/methods/following.ts';
-import { numberOf, standingOf } from '../../protocol/pull-requests/describe.ts';
-import { textOfCheck, textOfThread } from '../../protocol/pull-requests/feedback.ts';
 import type { DiscardResult } from '../../protocol/sessions.ts';
 import { type CommandSpec, option } from '../command.ts';
 import type { Invocation } from '../invocation.ts';

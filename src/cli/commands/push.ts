@@ -1,6 +1,6 @@
 import { errorFrom, SpinneyError } from '../../base/errors.ts';
 import type { Params } from '../../protocol/api.ts';
-import { describePush } from '../../protocol/describe-results.ts';
+import { describePush } from '../../protocol/describe/results.ts';
 import { type PullRequestText, splitText } from '../../protocol/forge.ts';
 import type { PushResult } from '../../protocol/methods/landing.ts';
 import { writeMessages } from '../agent-messages.ts';

@@ -1,6 +1,6 @@
 import { SpinneyError } from '../../base/errors.ts';
-import { describeReadyMerge, describeWithdrawal, isPending, READY_WORDS } from '../../protocol/describe-ready.ts';
-import { describeMerge, describeQueueItem, summariseQueue } from '../../protocol/describe-results.ts';
+import { describeReadyMerge, describeWithdrawal, isPending, READY_WORDS } from '../../protocol/describe/ready.ts';
+import { describeMerge, describeQueueItem, summariseQueue } from '../../protocol/describe/results.ts';
 import { bare, fullName, hostOf, qualify } from '../../protocol/host-names.ts';
 import type { QueueItem, QueueState } from '../../protocol/methods/landing.ts';
 import type { ReadyMerge } from '../../protocol/methods/ready.ts';

@@ -1,4 +1,4 @@
-import { describeRelease } from '../../protocol/describe-results.ts';
+import { describeRelease } from '../../protocol/describe/results.ts';
 import { type CommandSpec, option } from '../command.ts';
 
 export const release: CommandSpec<{ yes?: boolean }> = {

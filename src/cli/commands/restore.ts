@@ -1,7 +1,7 @@
 import { isAbsolute, join, relative } from 'node:path';
 import { reportOf, SpinneyError } from '../../base/errors.ts';
 import { isWithin, withoutSlash } from '../../base/files.ts';
-import { describeRebuild } from '../../protocol/describe-checkpoints.ts';
+import { describeRebuild } from '../../protocol/describe/checkpoints.ts';
 import { hostOf } from '../../protocol/host-names.ts';
 import { type CommandSpec, hostOption, type OnHost, option, parseWholeNumber } from '../command.ts';
 import type { Invocation } from '../invocation.ts';

@@ -1,4 +1,4 @@
-import { describePoint, describeRewind } from '../../protocol/describe-checkpoints.ts';
+import { describePoint, describeRewind } from '../../protocol/describe/checkpoints.ts';
 import type { Point } from '../../protocol/methods/checkpoints.ts';
 import { type CommandSpec, option, pointOptions } from '../command.ts';
 import { howToResume } from './resume.ts';

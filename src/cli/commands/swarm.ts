@@ -8,7 +8,7 @@ import { plural } from '../../base/text.ts';
 import type { Client } from '../../client/client.ts';
 import type { Fleet } from '../../client/fleet/fleet.ts';
 import type { Params } from '../../protocol/api.ts';
-import { summariseQueue } from '../../protocol/describe-results.ts';
+import { summariseQueue } from '../../protocol/describe/results.ts';
 import { fullName } from '../../protocol/host-names.ts';
 import type { QueueItem } from '../../protocol/methods/landing.ts';
 import type { PlannedTask, SwarmResult, TaskReport } from '../../protocol/methods/tasks.ts';

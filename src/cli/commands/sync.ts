@@ -1,5 +1,5 @@
 import { errorFrom } from '../../base/errors.ts';
-import { describeSync } from '../../protocol/describe-results.ts';
+import { describeSync } from '../../protocol/describe/results.ts';
 import { fullName } from '../../protocol/host-names.ts';
 import { type CommandSpec, option } from '../command.ts';
 import { noteFailure, printJson } from '../output.ts';

@@ -1,6 +1,6 @@
 import { reportOf } from '../../base/errors.ts';
 import type { Params } from '../../protocol/api.ts';
-import { describeUndo } from '../../protocol/describe-results.ts';
+import { describeUndo } from '../../protocol/describe/results.ts';
 import { fullName } from '../../protocol/host-names.ts';
 import type { UndoResult } from '../../protocol/methods/landing.ts';
 import { hasEnded } from '../../protocol/sessions.ts';

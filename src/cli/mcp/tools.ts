@@ -2,7 +2,7 @@ import * as z from 'zod';
 import { errorFrom, reportOf, SpinneyError } from '../../base/errors.ts';
 import { abridged, plural } from '../../base/text.ts';
 import type { Client } from '../../client/client.ts';
-import { describeDiscard, describeMerge } from '../../protocol/describe-results.ts';
+import { describeDiscard, describeMerge } from '../../protocol/describe/results.ts';
 import type { FileChange } from '../../protocol/methods/review.ts';
 import { hasFinished, type Progress, type SessionInfo } from '../../protocol/sessions.ts';
 import { describeStart } from '../commands/new.ts';

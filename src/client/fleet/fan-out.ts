@@ -1,7 +1,7 @@
 import { groupBy, orderBy, sortBy, sumBy } from 'es-toolkit';
 import { reportOf, SpinneyError } from '../../base/errors.ts';
 import type { Params, Results } from '../../protocol/api.ts';
-import { lastUndoableIn } from '../../protocol/describe-results.ts';
+import { lastUndoableIn } from '../../protocol/describe/results.ts';
 import { bare, fullName, type Hosted, hostOf } from '../../protocol/host-names.ts';
 import type { HostStatus } from '../../protocol/methods/hosts.ts';
 import type { HistoryEntry, QueueItem } from '../../protocol/methods/landing.ts';

@@ -2,7 +2,7 @@ import { unwatchFile, watchFile } from 'node:fs';
 import { reportOf } from '../../base/errors.ts';
 import { Timers } from '../../base/timers.ts';
 import type { Method, Overview } from '../../protocol/api.ts';
-import { summariseQueue } from '../../protocol/describe-results.ts';
+import { summariseQueue } from '../../protocol/describe/results.ts';
 import type { QueueState } from '../../protocol/methods/landing.ts';
 import { SIDE_EFFECTS } from '../../protocol/side-effects.ts';
 import type { Client } from '../client.ts';

@@ -2,7 +2,7 @@
 
 import { memoize } from 'es-toolkit';
 import { SpinneyError } from '../../base/errors.ts';
-import { isPending } from '../../protocol/describe-ready.ts';
+import { isPending } from '../../protocol/describe/ready.ts';
 import type { StartPoint } from '../../worktree/create/start-point.ts';
 import { workAtStake } from '../../worktree/remove/remove.ts';
 import type { Repository } from '../../worktree/repository.ts';

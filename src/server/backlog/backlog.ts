@@ -5,7 +5,7 @@ import { Queue } from '../../base/queue.ts';
 import { Timers } from '../../base/timers.ts';
 import { loadSettings, type Settings, userSettingsPath } from '../../config/settings.ts';
 import type { Params } from '../../protocol/api.ts';
-import { isPending } from '../../protocol/describe-ready.ts';
+import { isPending } from '../../protocol/describe/ready.ts';
 import { isCurrent } from '../../protocol/usage.ts';
 import { agentOf } from '../agents/conversation.ts';
 import { SETTLE_MS } from '../agents/turns.ts';

@@ -5,7 +5,7 @@ import { abridged, printable } from '../../base/text.ts';
 import { countCommits } from '../../git/commits.ts';
 import { partsOf, type Target } from '../../git/target.ts';
 import type { Params } from '../../protocol/api.ts';
-import { COMMITTED_FIRST, describeSync, isFixable } from '../../protocol/describe-results.ts';
+import { COMMITTED_FIRST, describeSync, isFixable } from '../../protocol/describe/results.ts';
 import type { QueueItem, SyncResult } from '../../protocol/methods/landing.ts';
 import { COMMIT_HOOKS, MERGE_HOOKS } from '../../worktree/git-hooks/git-hooks.ts';
 import { applyPendingCommits } from '../../worktree/merge/advance-head.ts';

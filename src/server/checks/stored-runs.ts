@@ -3,7 +3,7 @@ import { pick } from 'es-toolkit';
 import * as z from 'zod';
 import type { Project } from '../../base/project.ts';
 import { StateFile } from '../../base/state-file.ts';
-import { describeFailure } from '../../protocol/describe-checks.ts';
+import { describeFailure } from '../../protocol/describe/checks.ts';
 import type { CheckRun } from '../../protocol/methods/checks.ts';
 import type { Log } from '../process/log.ts';
 import type { Sessions } from '../sessions/sessions.ts';

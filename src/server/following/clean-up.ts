@@ -1,6 +1,6 @@
 import { SpinneyError } from '../../base/errors.ts';
 import { newId } from '../../base/ids.ts';
-import { numberOf } from '../../protocol/pull-requests/describe.ts';
+import { numberOf } from '../../protocol/describe/pull-requests.ts';
 import { type DiscardResult, listWork } from '../../protocol/sessions.ts';
 import { hasArrived } from '../../worktree/publish/merged-there.ts';
 import { workAtStake } from '../../worktree/remove/remove.ts';

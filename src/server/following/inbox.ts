@@ -2,8 +2,8 @@
 
 import { reportOf, SpinneyError } from '../../base/errors.ts';
 import type { Params } from '../../protocol/api.ts';
+import { partsOfFeedback } from '../../protocol/describe/feedback.ts';
 import type { InboxItem, Part } from '../../protocol/methods/inbox.ts';
-import { partsOfFeedback } from '../../protocol/pull-requests/feedback.ts';
 import { tokenOf } from '../inbox/dialog.ts';
 import type { Request, Services } from '../services.ts';
 import type { Session } from '../sessions/session.ts';

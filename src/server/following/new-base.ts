@@ -1,6 +1,6 @@
 import { reportOf } from '../../base/errors.ts';
 import { forgeFor } from '../../forge/choose.ts';
-import { numberOf } from '../../protocol/pull-requests/describe.ts';
+import { numberOf } from '../../protocol/describe/pull-requests.ts';
 import { sitesOf } from '../project/forge.ts';
 import type { Caller } from '../rpc/caller.ts';
 import type { Uses } from '../services.ts';

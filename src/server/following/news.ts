@@ -2,9 +2,9 @@
 
 import { pickBy, union } from 'es-toolkit';
 import { plural } from '../../base/text.ts';
+import { numberOf } from '../../protocol/describe/pull-requests.ts';
 import type { ForgeCheck, ReviewThread, SessionPullRequest } from '../../protocol/forge.ts';
 import { FORGE_NEEDS, type ForgeNeedKind, type Need } from '../../protocol/methods/inbox.ts';
-import { numberOf } from '../../protocol/pull-requests/describe.ts';
 import type { Standing, Trail } from './records.ts';
 
 export type ForgeNeed = Need & { kind: ForgeNeedKind };

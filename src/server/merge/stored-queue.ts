@@ -3,7 +3,7 @@ import * as z from 'zod';
 import type { ErrorReport } from '../../base/errors.ts';
 import { newId } from '../../base/ids.ts';
 import { StateFile } from '../../base/state-file.ts';
-import { isFixable } from '../../protocol/describe-results.ts';
+import { isFixable } from '../../protocol/describe/results.ts';
 import type { MergeOptions, MergeResult, QueueItem } from '../../protocol/methods/landing.ts';
 import { isInTarget, landedFiles } from '../../worktree/merge/past-merges.ts';
 import type { Repository } from '../../worktree/repository.ts';

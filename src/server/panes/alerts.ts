@@ -3,7 +3,7 @@ import { unbound } from '../../base/environment.ts';
 import type { Project } from '../../base/project.ts';
 import { loadSettings } from '../../config/settings.ts';
 import { run } from '../../os/run.ts';
-import { isPending } from '../../protocol/describe-ready.ts';
+import { isPending } from '../../protocol/describe/ready.ts';
 import type { SessionState } from '../../protocol/sessions.ts';
 import type { Log } from '../process/log.ts';
 import type { Session } from '../sessions/session.ts';

@@ -4,7 +4,7 @@ import { abridged, plural } from '../../base/text.ts';
 import type { Settings } from '../../config/settings.ts';
 import { changeTrust, describeTrust, readTrust, type Trust } from '../../config/trust.ts';
 import { projectTarget, tipsOf } from '../../git/target.ts';
-import { RUNS_AS_YOU } from '../../protocol/describe-results.ts';
+import { RUNS_AS_YOU } from '../../protocol/describe/results.ts';
 import { GitHooks } from '../../worktree/git-hooks/git-hooks.ts';
 import type { Origin, Repository } from '../../worktree/repository.ts';
 import {

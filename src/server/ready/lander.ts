@@ -1,7 +1,7 @@
 import { reportOf } from '../../base/errors.ts';
 import { Timers } from '../../base/timers.ts';
-import { describeReadyMerge, isPending } from '../../protocol/describe-ready.ts';
-import { describeMerge, isFixable } from '../../protocol/describe-results.ts';
+import { describeReadyMerge, isPending } from '../../protocol/describe/ready.ts';
+import { describeMerge, isFixable } from '../../protocol/describe/results.ts';
 import type { QueueItem } from '../../protocol/methods/landing.ts';
 import { agentOf } from '../agents/conversation.ts';
 import { SETTLE_MS } from '../agents/turns.ts';

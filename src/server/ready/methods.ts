@@ -6,7 +6,7 @@ import { SpinneyError } from '../../base/errors.ts';
 import type { Settings } from '../../config/settings.ts';
 import { requireTrust } from '../../config/trust.ts';
 import { targetNow } from '../../git/target.ts';
-import { isPending } from '../../protocol/describe-ready.ts';
+import { isPending } from '../../protocol/describe/ready.ts';
 import type { MergeOptions } from '../../protocol/methods/landing.ts';
 import type { ReadyMerge } from '../../protocol/methods/ready.ts';
 import { chooseTarget, readTarget, requireLivingTarget } from '../../worktree/merge/preconditions.ts';

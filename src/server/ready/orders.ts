@@ -1,6 +1,6 @@
 import { EventEmitter } from 'node:events';
 import type { Settings } from '../../config/settings.ts';
-import { isPending } from '../../protocol/describe-ready.ts';
+import { isPending } from '../../protocol/describe/ready.ts';
 import type { MergeOptions } from '../../protocol/methods/landing.ts';
 import type { ReadyMerge } from '../../protocol/methods/ready.ts';
 import type { WhenReady } from '../../protocol/sessions.ts';

@@ -1,6 +1,6 @@
 // What stands in for the pane of a queued task while it has the focus.
 import { compact, upperFirst } from 'es-toolkit';
-import { describeLanding } from '../../protocol/describe-ready.ts';
+import { describeLanding } from '../../protocol/describe/ready.ts';
 import type { QueuedDetails } from '../../protocol/methods/backlog.ts';
 import type { Run } from '../../protocol/screen.ts';
 import type { SessionInfo } from '../../protocol/sessions.ts';

@@ -1,6 +1,6 @@
 import { basename } from 'node:path';
 import { reportOf } from '../../base/errors.ts';
-import { describeRelease } from '../../protocol/describe-results.ts';
+import { describeRelease } from '../../protocol/describe/results.ts';
 import { fullName } from '../../protocol/host-names.ts';
 import type { SessionInfo } from '../../protocol/sessions.ts';
 import { currentProject } from '../app/state.ts';

@@ -2,7 +2,7 @@ import { compact, sortBy } from 'es-toolkit';
 import type { ReactElement } from 'react';
 import { reportOf } from '../../base/errors.ts';
 import { plural } from '../../base/text.ts';
-import { describeDiscard } from '../../protocol/describe-results.ts';
+import { describeDiscard } from '../../protocol/describe/results.ts';
 import { fullName } from '../../protocol/host-names.ts';
 import {
   describeEditors,

@@ -4,7 +4,7 @@ import { withinAny } from '../../base/files.ts';
 import { abridged, nonEmptyLines, plural } from '../../base/text.ts';
 import type { CallOptions, Client } from '../../client/client.ts';
 import type { Results } from '../../protocol/api.ts';
-import { describeCounts } from '../../protocol/describe-results.ts';
+import { describeCounts } from '../../protocol/describe/results.ts';
 import { fullName, namedBy } from '../../protocol/host-names.ts';
 import type { MergeOptions, QueueItem, Strategy } from '../../protocol/methods/landing.ts';
 import { hasEnded, hasWork, type SessionInfo, type Work } from '../../protocol/sessions.ts';

@@ -1,11 +1,11 @@
 import { omit } from 'es-toolkit';
 import { type ReactElement, useState } from 'react';
 import { nonEmptyLines } from '../../base/text.ts';
-import { describePush } from '../../protocol/describe-results.ts';
+import { numberOf } from '../../protocol/describe/pull-requests.ts';
+import { describePush } from '../../protocol/describe/results.ts';
 import { type PullRequestText, splitText } from '../../protocol/forge.ts';
 import { fullName } from '../../protocol/host-names.ts';
 import type { PullRequestDraft } from '../../protocol/methods/landing.ts';
-import { numberOf } from '../../protocol/pull-requests/describe.ts';
 import type { SessionInfo } from '../../protocol/sessions.ts';
 import type { Proposal } from '../app/saved-state.ts';
 import type { Ui } from '../app/ui.ts';

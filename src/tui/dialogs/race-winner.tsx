@@ -1,6 +1,6 @@
 import { reportOf } from '../../base/errors.ts';
 import { abridged } from '../../base/text.ts';
-import { describeMerge, isCollection } from '../../protocol/describe-results.ts';
+import { describeMerge, isCollection } from '../../protocol/describe/results.ts';
 import { fullName, namedBy } from '../../protocol/host-names.ts';
 import type { Contender, Race } from '../../protocol/methods/tasks.ts';
 import type { SessionInfo } from '../../protocol/sessions.ts';

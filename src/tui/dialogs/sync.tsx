@@ -1,5 +1,5 @@
 import type { ReactElement } from 'react';
-import { describeSync } from '../../protocol/describe-results.ts';
+import { describeSync } from '../../protocol/describe/results.ts';
 import { fullName } from '../../protocol/host-names.ts';
 import type { SessionInfo } from '../../protocol/sessions.ts';
 import type { Ui } from '../app/ui.ts';

@@ -1,5 +1,5 @@
 import type { ErrorReport } from '../../base/errors.ts';
-import { asksAboutCode } from '../../protocol/describe-results.ts';
+import { asksAboutCode } from '../../protocol/describe/results.ts';
 import { describePlace } from '../../protocol/host-names.ts';
 import type { Ui } from '../app/ui.ts';
 import { confirm } from './confirm.tsx';

@@ -1,7 +1,7 @@
 import { Box, Text } from 'ink';
 import type { ReactElement } from 'react';
-import { inInbox } from '../../protocol/describe-inbox.ts';
-import { numberOf } from '../../protocol/pull-requests/describe.ts';
+import { inInbox } from '../../protocol/describe/inbox.ts';
+import { numberOf } from '../../protocol/describe/pull-requests.ts';
 import { fit, widthOf } from '../../terminal/cells/text.ts';
 import { focusedSession, interruptedSessions, modalOnTop, pausedTasks, type UiState } from '../app/state.ts';
 import { actionsWhenQueued } from '../backlog/card.ts';

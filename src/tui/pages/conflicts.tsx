@@ -1,7 +1,7 @@
 import { type ReactElement, useState } from 'react';
 import { abridged, plural } from '../../base/text.ts';
 import type { Size } from '../../protocol/api.ts';
-import { withFullNames } from '../../protocol/describe-results.ts';
+import { withFullNames } from '../../protocol/describe/results.ts';
 import { fullName } from '../../protocol/host-names.ts';
 import { describeStep, type Forecast } from '../../protocol/review.ts';
 import type { Run } from '../../protocol/screen.ts';

@@ -1,5 +1,5 @@
 import type { ErrorReport } from '../../base/errors.ts';
-import { describeQueueItem, isFixable } from '../../protocol/describe-results.ts';
+import { describeQueueItem, isFixable } from '../../protocol/describe/results.ts';
 import type { QueueItem, QueueState } from '../../protocol/methods/landing.ts';
 import { sessionWith, type UiState } from '../app/state.ts';
 

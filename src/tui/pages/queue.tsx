@@ -2,14 +2,14 @@ import { noop } from 'es-toolkit';
 import { type ReactElement, useEffect, useState } from 'react';
 import { plural, shortId } from '../../base/text.ts';
 import type { Client } from '../../client/client.ts';
-import { isPending } from '../../protocol/describe-ready.ts';
+import { isPending } from '../../protocol/describe/ready.ts';
 import {
   countQueue,
   describeMerge,
   describeQueueItem,
   isCollection,
   isFixable,
-} from '../../protocol/describe-results.ts';
+} from '../../protocol/describe/results.ts';
 import { fullName } from '../../protocol/host-names.ts';
 import type { LandingEvents, QueueItem } from '../../protocol/methods/landing.ts';
 import type { Run } from '../../protocol/screen.ts';

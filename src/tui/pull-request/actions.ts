@@ -1,7 +1,7 @@
 import { reportOf } from '../../base/errors.ts';
-import { describeCleanUp } from '../../protocol/describe-results.ts';
+import { numberOf, standingOf } from '../../protocol/describe/pull-requests.ts';
+import { describeCleanUp } from '../../protocol/describe/results.ts';
 import { fullName } from '../../protocol/host-names.ts';
-import { numberOf, standingOf } from '../../protocol/pull-requests/describe.ts';
 import { isWebLink } from '../../protocol/screen.ts';
 import type { SessionInfo } from '../../protocol/sessions.ts';
 import type { Ui } from '../app/ui.ts';

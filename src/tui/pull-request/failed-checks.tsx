@@ -1,7 +1,7 @@
 import { type ReactElement, useMemo } from 'react';
 import { revealed } from '../../base/text.ts';
+import { promptForFeedback } from '../../protocol/describe/feedback.ts';
 import { fullName } from '../../protocol/host-names.ts';
-import { promptForFeedback } from '../../protocol/pull-requests/feedback.ts';
 import type { SessionInfo } from '../../protocol/sessions.ts';
 import { prose, type Span } from '../../terminal/cells/spans.ts';
 import type { Ui } from '../app/ui.ts';

@@ -1,4 +1,4 @@
-import { describeBranch, describeCounts } from '../../protocol/describe-results.ts';
+import { describeBranch, describeCounts } from '../../protocol/describe/results.ts';
 import type { SessionInfo } from '../../protocol/sessions.ts';
 import { DIM, styled } from '../../terminal/cells/spans.ts';
 import { fit, widthOf } from '../../terminal/cells/text.ts';

@@ -1,6 +1,6 @@
 import { plural } from '../../base/text.ts';
+import { isHeldUp, numberOf } from '../../protocol/describe/pull-requests.ts';
 import type { SessionPullRequest } from '../../protocol/forge.ts';
-import { isHeldUp, numberOf } from '../../protocol/pull-requests/describe.ts';
 import { isWebLink } from '../../protocol/screen.ts';
 import { DIM, styled } from '../../terminal/cells/spans.ts';
 import { fit } from '../../terminal/cells/text.ts';

@@ -2,10 +2,10 @@ import { mkdir, readFile, writeFile } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 import { mapAsync, uniq } from 'es-toolkit';
 import { listIfPresent, orAbsent } from '../../base/files.ts';
-import { walk } from '../../base/walk.ts';
 import { type Git, lineInput } from '../../git/git.ts';
 import { NO_SIDE_EFFECTS } from '../../git/index-file.ts';
 import { deleteAll } from '../../os/bulk-files.ts';
+import { walk } from '../../os/walk.ts';
 import type { Operation } from './manifest.ts';
 
 // A turn can end in the middle of a merge, a rebase, a pick or a bisect. A checkpoint keeps git's notes of that.

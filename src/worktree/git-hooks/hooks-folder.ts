@@ -5,8 +5,8 @@ import { filterAsync } from 'es-toolkit';
 import { exists, isWithin, listIfPresent, orAbsent } from '../../base/files.ts';
 import { newId } from '../../base/ids.ts';
 import type { Project } from '../../base/project.ts';
-import { type Entry, walk } from '../../base/walk.ts';
 import { copyTree } from '../../os/bulk-files.ts';
+import { type Entry, walk } from '../../os/walk.ts';
 import { canPlace } from '../setup/copies.ts';
 
 // A folder of git hooks among a project's files. Its "place" is its path from the top of each checkout.

@@ -1,6 +1,6 @@
 import { join } from 'node:path';
 import { exists, foldersOf, statIfPresent, withinAny, withoutSlash } from '../../base/files.ts';
-import { walk } from '../../base/walk.ts';
+import { walk } from '../../os/walk.ts';
 
 // What git, if forced, would delete to write a file.
 

@@ -6,7 +6,7 @@ import { isWithin, listIfPresent, orAbsent } from '../../base/files.ts';
 import type { Project } from '../../base/project.ts';
 import { replaceFile } from '../../base/state-file.ts';
 import { nonEmptyLines } from '../../base/text.ts';
-import { walk } from '../../base/walk.ts';
+import { walk } from '../../os/walk.ts';
 import { DAY_MS } from '../remove/trash/expire.ts';
 import type { Repository } from '../repository.ts';
 

@@ -2,7 +2,7 @@ import { lutimes } from 'node:fs/promises';
 import { join } from 'node:path';
 import { asBytes } from '../../base/bytes.ts';
 import { orAbsent } from '../../base/files.ts';
-import { walk } from '../../base/walk.ts';
+import { walk } from '../../os/walk.ts';
 import type { Worktree } from '../store/records.ts';
 
 /**

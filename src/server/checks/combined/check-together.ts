@@ -2,7 +2,7 @@ import { isEqual, mapAsync, once, pick } from 'es-toolkit';
 import { reportOf } from '../../../base/errors.ts';
 import { newId } from '../../../base/ids.ts';
 import { treeOf } from '../../../git/trees.ts';
-import { describeFailure } from '../../../protocol/describe-checks.ts';
+import { describeFailure } from '../../../protocol/describe/checks.ts';
 import type { CheckedSession, CheckRun } from '../../../protocol/methods/checks.ts';
 import { stagesIn } from '../../../worktree/checkpoints/past-work.ts';
 import { commitAside } from '../../../worktree/merge/commit-work.ts';

@@ -3,7 +3,7 @@
 import { basename } from 'node:path';
 import type { Environment } from '../../../base/environment.ts';
 import { shellWord } from '../../../base/text.ts';
-import { summariseQueue } from '../../../protocol/describe-results.ts';
+import { summariseQueue } from '../../../protocol/describe/results.ts';
 import { countStatuses } from '../../../protocol/task-reports.ts';
 import type { Obstacle } from '../../backlog/schedule.ts';
 import type { Uses } from '../../services.ts';

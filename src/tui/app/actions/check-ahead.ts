@@ -1,6 +1,6 @@
 import { reportOf } from '../../../base/errors.ts';
 import type { CallOptions } from '../../../client/client.ts';
-import { describeCheckAhead } from '../../../protocol/describe-ready.ts';
+import { describeCheckAhead } from '../../../protocol/describe/ready.ts';
 import { describePlace } from '../../../protocol/host-names.ts';
 import { askForTrust } from '../../dialogs/trust.tsx';
 import { focusedSession } from '../state.ts';

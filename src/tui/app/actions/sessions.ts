@@ -1,6 +1,6 @@
 import { compact, upperFirst } from 'es-toolkit';
 import { plural } from '../../../base/text.ts';
-import { describeRebuild } from '../../../protocol/describe-checkpoints.ts';
+import { describeRebuild } from '../../../protocol/describe/checkpoints.ts';
 import { fullName } from '../../../protocol/host-names.ts';
 import type { Point } from '../../../protocol/methods/checkpoints.ts';
 import { describeEditors, hasEnded, type SessionInfo } from '../../../protocol/sessions.ts';

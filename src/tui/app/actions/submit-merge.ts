@@ -1,4 +1,4 @@
-import { describeMerge, isFixable, summariseQueue } from '../../../protocol/describe-results.ts';
+import { describeMerge, isFixable, summariseQueue } from '../../../protocol/describe/results.ts';
 import { fullName } from '../../../protocol/host-names.ts';
 import type { MergeOptions, QueueItem } from '../../../protocol/methods/landing.ts';
 import type { SessionInfo } from '../../../protocol/sessions.ts';

@@ -1,6 +1,6 @@
 import { reportOf } from '../../../base/errors.ts';
-import { describeReadyMerge, describeWithdrawal, isPending } from '../../../protocol/describe-ready.ts';
-import { describeMerge } from '../../../protocol/describe-results.ts';
+import { describeReadyMerge, describeWithdrawal, isPending } from '../../../protocol/describe/ready.ts';
+import { describeMerge } from '../../../protocol/describe/results.ts';
 import { fullName } from '../../../protocol/host-names.ts';
 import { hasFinished, type SessionInfo } from '../../../protocol/sessions.ts';
 import { confirm } from '../../dialogs/confirm.tsx';

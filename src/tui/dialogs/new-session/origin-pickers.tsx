@@ -3,9 +3,9 @@
 import { Text } from 'ink';
 import { type ErrorReport, reportOf } from '../../../base/errors.ts';
 import { revealed } from '../../../base/text.ts';
+import { numberOf } from '../../../protocol/describe/pull-requests.ts';
 import type { Issue } from '../../../protocol/forge.ts';
 import { describePlace } from '../../../protocol/host-names.ts';
-import { numberOf } from '../../../protocol/pull-requests/describe.ts';
 import type { Ui } from '../../app/ui.ts';
 import { DialogFrame } from '../../widgets/frames.tsx';
 import { CANCEL, on } from '../../widgets/keys.tsx';

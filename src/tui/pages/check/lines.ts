@@ -1,7 +1,7 @@
 // What the page of a check says.
 
 import { plural } from '../../../base/text.ts';
-import { describeChecked, FLAKY, passedIn } from '../../../protocol/describe-checks.ts';
+import { describeChecked, FLAKY, passedIn } from '../../../protocol/describe/checks.ts';
 import { fullName } from '../../../protocol/host-names.ts';
 import type { CheckedSession, CheckFailure, CheckRun } from '../../../protocol/methods/checks.ts';
 import type { Run } from '../../../protocol/screen.ts';

@@ -1,7 +1,7 @@
 import { type ReactElement, useRef, useState } from 'react';
 import { reportOf } from '../../../base/errors.ts';
 import type { CallOptions, Client } from '../../../client/client.ts';
-import { passedIn } from '../../../protocol/describe-checks.ts';
+import { passedIn } from '../../../protocol/describe/checks.ts';
 import { fullName, namedBy } from '../../../protocol/host-names.ts';
 import type { CheckedSession, CheckFailure, CheckRun, CheckView } from '../../../protocol/methods/checks.ts';
 import type { Run } from '../../../protocol/screen.ts';

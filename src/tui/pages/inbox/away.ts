@@ -1,6 +1,6 @@
 import { noop } from 'es-toolkit';
 import { lastPresent, notePresent } from '../../../client/presence.ts';
-import { countHappenings } from '../../../protocol/describe-inbox.ts';
+import { countHappenings } from '../../../protocol/describe/inbox.ts';
 import type { UiState } from '../../app/state.ts';
 import type { Ui } from '../../app/ui.ts';
 

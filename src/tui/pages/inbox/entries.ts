@@ -1,7 +1,7 @@
 // The inbox's list.
 
-import { countHappenings, describeTime, inInbox, KIND_WORDS } from '../../../protocol/describe-inbox.ts';
-import { describeCounts } from '../../../protocol/describe-results.ts';
+import { countHappenings, describeTime, inInbox, KIND_WORDS } from '../../../protocol/describe/inbox.ts';
+import { describeCounts } from '../../../protocol/describe/results.ts';
 import { fullName } from '../../../protocol/host-names.ts';
 import type { Happening, Need } from '../../../protocol/methods/inbox.ts';
 import type { Run } from '../../../protocol/screen.ts';

@@ -3,9 +3,9 @@ import { isShellProgram } from '../../../base/known-agents.ts';
 import { abridged, expandTabs, plural, printable } from '../../../base/text.ts';
 import type { Client } from '../../../client/client.ts';
 import type { Overview } from '../../../protocol/api.ts';
+import { promptForFeedback } from '../../../protocol/describe/feedback.ts';
 import type { ShownThread } from '../../../protocol/forge.ts';
 import type { Comment } from '../../../protocol/methods/review.ts';
-import { promptForFeedback } from '../../../protocol/pull-requests/feedback.ts';
 import type { SessionInfo } from '../../../protocol/sessions.ts';
 import type { CommentRow, LineRow, Row, Side } from './diff/rows.ts';
 

@@ -1,4 +1,4 @@
-import { describeTurns, partialTurnsIn } from '../../../protocol/describe-checkpoints.ts';
+import { describeTurns, partialTurnsIn } from '../../../protocol/describe/checkpoints.ts';
 import type { CheckpointInfo, Point, Timeline } from '../../../protocol/methods/checkpoints.ts';
 import type { Range } from '../../../protocol/methods/review.ts';
 

@@ -1,5 +1,5 @@
 import type { ReactElement } from 'react';
-import { describeCheckpoint, describeRewind, describeTurns } from '../../../protocol/describe-checkpoints.ts';
+import { describeCheckpoint, describeRewind, describeTurns } from '../../../protocol/describe/checkpoints.ts';
 import { fullName } from '../../../protocol/host-names.ts';
 import type { SessionInfo } from '../../../protocol/sessions.ts';
 import type { Ui } from '../../app/ui.ts';

@@ -3,12 +3,12 @@
 import { basename, join } from 'node:path';
 import { filterAsync, groupBy, partition, sumBy, uniq } from 'es-toolkit';
 import { exists, foldersOf, isReadable, listIfPresent, withinAny, withoutSlash } from '../../../base/files.ts';
-import { walk } from '../../../base/walk.ts';
 import type { Git } from '../../../git/git.ts';
 import { type Edit, topmostAmong, untrackedTops } from '../../../git/snapshot/changes.ts';
 import { placeholdersAmong } from '../../../git/snapshot/sandbox-placeholders.ts';
 import { pathsOf } from '../../../git/trees.ts';
 import { statAll } from '../../../os/bulk-files.ts';
+import { walk } from '../../../os/walk.ts';
 import { isCache } from '../../remove/caches.ts';
 import { isDependency } from '../../setup/package-managers.ts';
 import type { Worktree } from '../../store/records.ts';

@@ -1,5 +1,5 @@
 import { reportOf } from '../../../../base/errors.ts';
-import { describeUndo } from '../../../../protocol/describe-results.ts';
+import { describeUndo } from '../../../../protocol/describe/results.ts';
 import { type Bindings, bind } from '../../../widgets/keys.tsx';
 import { type HunkRow, patchOf } from '../diff/rows.ts';
 import type { Bookmark } from '../diff/viewport.ts';

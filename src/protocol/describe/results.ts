@@ -1,7 +1,7 @@
 // The words for results, shared so that a key and its command say the same.
-import type { ErrorReport } from '../base/errors.ts';
-import { abridged, plural, printable, shortId } from '../base/text.ts';
-import { fullName, type Hosted, qualify } from './host-names.ts';
+import type { ErrorReport } from '../../base/errors.ts';
+import { abridged, plural, printable, shortId } from '../../base/text.ts';
+import { fullName, type Hosted, qualify } from '../host-names.ts';
 import type {
   CollectResult,
   HistoryEntry,
@@ -11,9 +11,9 @@ import type {
   Resolved,
   SyncResult,
   UndoResult,
-} from './methods/landing.ts';
-import type { Forecast } from './review.ts';
-import { type CheckoutStatus, type DiscardResult, describeOtherBranches, type SessionInfo } from './sessions.ts';
+} from '../methods/landing.ts';
+import type { Forecast } from '../review.ts';
+import { type CheckoutStatus, type DiscardResult, describeOtherBranches, type SessionInfo } from '../sessions.ts';
 
 /** A merge of a child is a collection. */
 export function isCollection(result: MergeResult): result is CollectResult {

@@ -1,7 +1,7 @@
 // The words for the merges and checks that happen by themselves, shared so that a key and its command say the same.
-import { fullName } from './host-names.ts';
-import type { ReadyMerge } from './methods/ready.ts';
-import type { SessionInfo, WhenReady } from './sessions.ts';
+import { fullName } from '../host-names.ts';
+import type { ReadyMerge } from '../methods/ready.ts';
+import type { SessionInfo, WhenReady } from '../sessions.ts';
 
 /** For a column or a row. */
 export const READY_WORDS: Record<WhenReady['state'], string> = {

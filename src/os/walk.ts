@@ -1,6 +1,6 @@
 import type { Stats } from 'node:fs';
 import { join } from 'node:path';
-import { listIfPresent, statIfPresent } from './files.ts';
+import { listIfPresent, statIfPresent } from '../base/files.ts';
 
 export interface Entry {
   /** Relative to the root of the walk. */

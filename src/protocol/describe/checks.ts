@@ -1,10 +1,10 @@
 // The words for a check of sessions' combined work, shared by its command, its page and the prompt for an agent.
 import { uniqBy } from 'es-toolkit';
-import type { ErrorReport } from '../base/errors.ts';
-import { listed } from '../base/text.ts';
-import { describeResolved } from './describe-results.ts';
-import { qualify } from './host-names.ts';
-import type { CheckedSession, CheckFailure, CheckRun } from './methods/checks.ts';
+import type { ErrorReport } from '../../base/errors.ts';
+import { listed } from '../../base/text.ts';
+import { qualify } from '../host-names.ts';
+import type { CheckedSession, CheckFailure, CheckRun } from '../methods/checks.ts';
+import { describeResolved } from './results.ts';
 
 /** Of a failure's output, a command prints only the end. */
 const MAX_PRINTED_LINES = 40;

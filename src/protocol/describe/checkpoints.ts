@@ -1,10 +1,10 @@
 // The words for checkpoints and rewinds, shared so that a key and its command say the same.
 import { takeRightWhile } from 'es-toolkit';
-import { abridged, plural } from '../base/text.ts';
-import { fullName } from './host-names.ts';
-import type { Cause, CheckpointInfo, Point, RebuildResult, RewindResult, Timeline } from './methods/checkpoints.ts';
-import type { LeftOut } from './methods/review.ts';
-import { taskOf } from './sessions.ts';
+import { abridged, plural } from '../../base/text.ts';
+import { fullName } from '../host-names.ts';
+import type { Cause, CheckpointInfo, Point, RebuildResult, RewindResult, Timeline } from '../methods/checkpoints.ts';
+import type { LeftOut } from '../methods/review.ts';
+import { taskOf } from '../sessions.ts';
 
 const MAX_NAMED = 4;
 

@@ -1,6 +1,6 @@
 import { countBy } from 'es-toolkit';
-import { nonEmptyLines, oneLine } from '../base/text.ts';
-import type { FileEdit, Happening, Need, NeedKind, Part } from './methods/inbox.ts';
+import { nonEmptyLines, oneLine } from '../../base/text.ts';
+import type { FileEdit, Happening, Need, NeedKind, Part } from '../methods/inbox.ts';
 
 export const KIND_WORDS: Record<NeedKind | Happening['kind'], string> = {
   permission: 'permission',
