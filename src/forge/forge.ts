@@ -1,7 +1,7 @@
 import type { ForgeCheck, Issue, PullRequest, PullRequestStatus } from '../protocol/forge.ts';
 
 /** A branch whose pull request is wanted. */
-export interface Followed {
+export interface StatusQuery {
   branch: string;
   /** The repository that it is pushed to. */
   site: URL;
@@ -32,7 +32,7 @@ export interface Forge {
   /** Aims an open pull request at another branch. */
   changeBase(number: number, base: string): Promise<void>;
   /** Asks about all at once, and answers in the same order. */
-  statusOf(followed: Followed[]): Promise<(PullRequestStatus | undefined)[]>;
+  statusOf(followed: StatusQuery[]): Promise<(PullRequestStatus | undefined)[]>;
   /** The end of what a failed check printed. Undefined for a check that ran elsewhere. */
   logOf(check: ForgeCheck): Promise<string | undefined>;
 }

@@ -4,9 +4,9 @@ import { promptForFeedback } from '../../src/protocol/describe/feedback.ts';
 import { numberOf, standingOf } from '../../src/protocol/describe/pull-requests.ts';
 import type { ForgeCheck, ReviewThread } from '../../src/protocol/forge.ts';
 import { repositoryOf } from '../../src/server/following/ask.ts';
-import { hear, keysOfThread, needsIn, notePush, summarise } from '../../src/server/following/news.ts';
+import { keysOfThread, needsIn, noteAnswer, notePush, summarise } from '../../src/server/following/news.ts';
 import { plainLog, plainThread } from '../../src/server/following/plain.ts';
-import { type Standing, trail } from '../../src/server/following/records.ts';
+import { branchRecord, type Standing } from '../../src/server/following/records.ts';
 import * as schedule from '../../src/server/following/schedule.ts';
 import { hunksIn } from '../../src/worktree/review/hunks.ts';
 import { lineAfter } from '../../src/worktree/review/places.ts';
@@ -74,8 +74,8 @@ function standing(given: Partial<Standing> = {}, commit = 'aaa'): Standing {
 
 describe('news', () => {
   function after(...answers: Partial<Standing>[]) {
-    const known = trail.parse({ tip: 'aaa' });
-    const brought = answers.map((each, at) => hear(known, standing(each), `time ${at}`).map(({ kind }) => kind));
+    const known = branchRecord.parse({ tip: 'aaa' });
+    const brought = answers.map((each, at) => noteAnswer(known, standing(each), `time ${at}`).map(({ kind }) => kind));
     return { known, brought, kinds: () => needsIn(known).map(({ kind }) => kind) };
   }
 
@@ -102,21 +102,21 @@ describe('news', () => {
   test('a push takes a failure away, though the forge still reports it', () => {
     const { known, kinds } = after({ checks: [check('1')] });
     notePush(known, 'bbb');
-    hear(known, standing({ checks: [check('1')] }), 'later');
+    noteAnswer(known, standing({ checks: [check('1')] }), 'later');
     expect(kinds()).toEqual([]);
   });
 
   test('a status that keeps its id fails anew on the next commit', () => {
     const { known, kinds } = after({ checks: [check('1')] });
     notePush(known, 'bbb');
-    hear(known, standing({ checks: [check('1')] }, 'bbb'), 'later');
+    noteAnswer(known, standing({ checks: [check('1')] }, 'bbb'), 'later');
     expect(kinds()).toEqual(['checks-failed']);
   });
 
   test('a thread that was seen comes back only with a reply', () => {
     const { known } = after({ threads: [thread(['ana'])] });
     known.seen = keysOfThread(thread(['ana']));
-    const bring = (...authors: string[]) => hear(known, standing({ threads: [thread(authors)] }), '').length;
+    const bring = (...authors: string[]) => noteAnswer(known, standing({ threads: [thread(authors)] }), '').length;
     expect([bring('ana'), bring('ana', 'me'), bring('ana', 'me', 'bo')]).toEqual([0, 0, 1]);
   });
 });

@@ -2,7 +2,7 @@ import { chunk } from 'es-toolkit';
 import type { ForgeCheck, Issue, PullRequest, PullRequestStatus } from '../../protocol/forge.ts';
 import type { Api } from '../api.ts';
 import { notFound } from '../errors.ts';
-import type { Followed, Forge, Proposal } from '../forge.ts';
+import type { Forge, Proposal, StatusQuery } from '../forge.ts';
 import { logTail } from '../log.ts';
 import {
   CHECKS,
@@ -75,7 +75,7 @@ export class GitHub implements Forge {
     await this.api.request(`repos${this.site.pathname}/pulls/${number}`, options);
   }
 
-  async statusOf(followed: Followed[]): Promise<(PullRequestStatus | undefined)[]> {
+  async statusOf(followed: StatusQuery[]): Promise<(PullRequestStatus | undefined)[]> {
     const statuses = [];
     // In turn, since GitHub counts requests that overlap against the user.
     for (const some of chunk(followed, MAX_FOLLOWED_IN_A_QUERY))
@@ -91,7 +91,7 @@ export class GitHub implements Forge {
     return status === 200 ? logTail(upToFailure(text)) : undefined;
   }
 
-  private async find(followed: Followed[]): Promise<(StatusNode | undefined)[]> {
+  private async find(followed: StatusQuery[]): Promise<(StatusNode | undefined)[]> {
     const fields = followed.map(({ branch, number }, index) =>
       number
         ? `at${index}: pullRequest(number: ${number}) { ...status }`

@@ -3,7 +3,7 @@ import { unlessFailing } from '../../base/errors.ts';
 import type { ForgeCheck, Issue, PullRequest, PullRequestStatus } from '../../protocol/forge.ts';
 import type { Api } from '../api.ts';
 import { loggedOut, notFound, refused } from '../errors.ts';
-import type { Followed, Forge, Proposal } from '../forge.ts';
+import type { Forge, Proposal, StatusQuery } from '../forge.ts';
 import { logTail } from '../log.ts';
 import { withDraftMark, withoutQuickActions } from './proposal.ts';
 import {
@@ -67,7 +67,7 @@ export class GitLab implements Forge {
     await this.api.request(`${restPathOf(pathOf(this.site))}/merge_requests/${number}`, change);
   }
 
-  async statusOf(followed: Followed[]): Promise<(PullRequestStatus | undefined)[]> {
+  async statusOf(followed: StatusQuery[]): Promise<(PullRequestStatus | undefined)[]> {
     const known = uniq(compact(followed.map(({ number }) => number)));
     const branches = uniq(followed.filter(({ number }) => !number).map(({ branch }) => branch));
     // The branches are looked up along with the first numbers, so a usual poll is one request.
@@ -207,7 +207,7 @@ function restPathOf(project: string): string {
 }
 
 /** A stranger's fork may have a branch of the same name. */
-function numberAmong(open: BranchNode[], { branch, site }: Followed): number | undefined {
+function numberAmong(open: BranchNode[], { branch, site }: StatusQuery): number | undefined {
   const path = pathOf(site).toLowerCase();
   const own = open.find((each) => each.sourceBranch === branch && each.sourceProject?.fullPath.toLowerCase() === path);
   return own && Number(own.iid);

@@ -26,7 +26,7 @@ export const sendReview: Handler<'sendReview'> = async (services, request, param
   // The comments matter more than the mark.
   const taken = await checkpointer.take(worktree, 'change').catch((error: unknown) => log.error('review', error));
   await prompt(services, request, params);
-  if (quoted) await services.following.markSeen(quoted.trail, keysIn(quoted), { areSent: true });
+  if (quoted) await services.following.markSeen(quoted.known, keysIn(quoted), { areSent: true });
   if (!taken) return;
   const reviewed = { checkpoint: taken.checkpoint.id, time: new Date().toISOString() };
   await (await checkpointer.timelineOf(worktree)).update((list) => Object.assign(list, { reviewed }));

@@ -3,88 +3,93 @@
 import { memoize } from 'es-toolkit';
 import { forgeFor } from '../../forge/choose.ts';
 import { noForge } from '../../forge/errors.ts';
-import type { Followed, Forge } from '../../forge/forge.ts';
+import type { Forge, StatusQuery } from '../../forge/forge.ts';
 import type { Repository } from '../../worktree/repository.ts';
 import type { Worktree } from '../../worktree/store/records.ts';
 import { sitesOf } from '../project/forge.ts';
 import { isOpen } from './news.ts';
-import { type Standing, standingIn, type Trail } from './records.ts';
+import { type BranchRecord, type Standing, standingIn } from './records.ts';
 
-export interface Subject {
+/** The branch of a worktree that has been pushed, or has a pull request. */
+export interface FollowedBranch {
   worktree: Worktree;
-  trail: Trail;
+  known: BranchRecord;
   /** What its branch is called on the remote, if that is not on record. */
   branch?: string;
 }
 
 interface Question {
-  subject: Subject;
+  followed: FollowedBranch;
   repository: URL;
-  about: Followed;
+  about: StatusQuery;
 }
 
-/** A number means something only there, whatever has become of the remotes since. */
+/** The repository in a pull request's address. Its number belongs to that, even if the remotes have changed since. */
 export function repositoryOf({ url }: { url: string }): URL {
   return new URL(url.replace(/\/(pull|-\/merge_requests)\/\d+$/, ''));
 }
 
-function isOver({ trail: { standing, number } }: Subject): boolean {
+function isOver({ known: { standing, number } }: FollowedBranch): boolean {
   return !!standing && standing.number === number && !isOpen(standing);
 }
 
-function isMerged(subject: Subject): boolean {
-  return isOver(subject) && subject.trail.standing?.state === 'merged';
+function isMerged(followed: FollowedBranch): boolean {
+  return isOver(followed) && followed.known.standing?.state === 'merged';
 }
 
 /** Nothing more happens to a merged pull request. */
-export function isWorthAsking(subject: Subject): boolean {
-  return !isMerged(subject) || subject.trail.hasMovedOn;
+export function isWorthAsking(followed: FollowedBranch): boolean {
+  return !isMerged(followed) || followed.known.hasMovedOn;
 }
 
-/** About its pull request, and if it has none that is open, about its branch. */
-async function questionsOn({ git, store }: Repository, subject: Subject): Promise<Question[]> {
-  const { worktree } = subject;
+/** Asks about its pull request by number, and by its branch too if it has none that is open. */
+async function questionsOn({ git, store }: Repository, followed: FollowedBranch): Promise<Question[]> {
+  const { worktree } = followed;
   const { pullRequest } = worktree;
   const questions: Question[] = [];
-  if (pullRequest && !isMerged(subject)) {
+  if (pullRequest && !isMerged(followed)) {
     const site = repositoryOf(pullRequest);
-    questions.push({ subject, repository: site, about: { branch: worktree.branch, site, number: pullRequest.number } });
+    questions.push({
+      followed,
+      repository: site,
+      about: { branch: worktree.branch, site, number: pullRequest.number },
+    });
   }
-  if (pullRequest && !isOver(subject)) return questions;
+  if (pullRequest && !isOver(followed)) return questions;
   const { site, pushSite, branch } = await sitesOf(git, worktree, store.worktrees);
   if (site && pushSite) {
-    questions.push({ subject, repository: site, about: { branch: subject.branch ?? branch, site: pushSite } });
+    questions.push({ followed, repository: site, about: { branch: followed.branch ?? branch, site: pushSite } });
   }
   return questions;
 }
 
 interface Answers {
-  standings: Map<Subject, Standing>;
+  standings: Map<FollowedBranch, Standing>;
   /** One repository that fails does not hold up another. */
   failures: unknown[];
 }
 
 /** Asks each repository once, about all of its branches. */
-export async function ask(repository: Repository, subjects: Subject[]): Promise<Answers> {
+export async function ask(repository: Repository, branches: FollowedBranch[]): Promise<Answers> {
   const { env, signal } = repository;
   const answers: Answers = { standings: new Map(), failures: [] };
   const fail = (error: unknown): undefined => void answers.failures.push(error);
   const forgeAt = memoize((href: string) => forgeFor(new URL(href), { env, signal }).catch(fail));
   const batches = new Map<string, { forge: Forge; questions: Question[] }>();
-  for (const subject of subjects) {
-    for (const question of await questionsOn(repository, subject)) {
+  for (const followed of branches) {
+    for (const question of await questionsOn(repository, followed)) {
       const forge = await forgeAt(question.repository.href);
       if (!forge) continue;
       const key = forge.site.href.toLowerCase();
       batches.set(key, { forge, questions: [...(batches.get(key)?.questions ?? []), question] });
     }
   }
-  if (subjects.length > 0 && batches.size + answers.failures.length === 0) fail(noForge());
+  if (branches.length > 0 && batches.size + answers.failures.length === 0) fail(noForge());
   for (const { forge, questions } of batches.values()) {
     const statuses = await forge.statusOf(questions.map(({ about }) => about)).catch(fail);
     // An open one for its branch comes last, and so takes the place of one that was closed.
-    for (const [at, { subject }] of questions.entries())
-      if (statuses?.[at]) answers.standings.set(subject, standingIn(statuses[at]));
+    for (const [at, { followed }] of questions.entries())
+      if (statuses?.[at]) answers.standings.set(followed, standingIn(statuses[at]));
   }
   return answers;
 }

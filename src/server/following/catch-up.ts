@@ -12,7 +12,7 @@ import type { Worktree } from '../../worktree/store/records.ts';
 import type { Lock } from '../process/lock.ts';
 import type { Log } from '../process/log.ts';
 import { sitesOf } from '../project/forge.ts';
-import type { Subject } from './ask.ts';
+import type { FollowedBranch } from './ask.ts';
 import { isOpen } from './news.ts';
 import type { Standing } from './records.ts';
 
@@ -49,11 +49,11 @@ async function fetchHead(
 async function settle(
   services: CatchUpServices,
   repository: Repository,
-  subject: Subject,
-  all: Subject[],
+  followed: FollowedBranch,
+  all: FollowedBranch[],
 ): Promise<boolean> {
-  const { worktree, trail } = subject;
-  const { standing } = trail;
+  const { worktree, known } = followed;
+  const { standing } = known;
   if (!standing) return false;
   if (!worktree.unfetchedMerge) await updateWorktree(repository, worktree, { unfetchedMerge: mergedInto(standing) });
   const isHere = await hasArrived(repository.git, worktree, standing);
@@ -63,9 +63,9 @@ async function settle(
   const moved = await services.lock.mutateWorktree(repository, worktree.id, (held) =>
     recordMerge(held, worktree, standing),
   );
-  for (const { trail: theirs } of all.filter((other) => moved.includes(other.worktree)))
-    theirs.formerBases = union(theirs.formerBases, [standing.head.branch]);
-  trail.isSettled = true;
+  for (const other of all.filter((each) => moved.includes(each.worktree)))
+    other.known.formerBases = union(other.known.formerBases, [standing.head.branch]);
+  known.isSettled = true;
   services.log.info(`the pull request of ${worktree.name} was merged`);
   return true;
 }
@@ -74,19 +74,19 @@ async function settle(
 export async function catchUp(
   services: CatchUpServices,
   repository: Repository,
-  subjects: Subject[],
+  branches: FollowedBranch[],
 ): Promise<boolean> {
   let hasLanded = false;
   // The top of a stack first, since it may have been merged into the branch below before that was merged.
-  for (const subject of sortBy(subjects, [
+  for (const followed of sortBy(branches, [
     ({ worktree }) => -stackUnder(worktree, repository.store.worktrees).length,
   ])) {
-    const { worktree, trail } = subject;
-    const { standing, isSettled } = trail;
+    const { worktree, known } = followed;
+    const { standing, isSettled } = known;
     if (!standing || repository.store.find(worktree.id) !== worktree) continue;
     try {
       if (standing.state === 'merged' && !isSettled)
-        hasLanded = (await settle(services, repository, subject, subjects)) || hasLanded;
+        hasLanded = (await settle(services, repository, followed, branches)) || hasLanded;
       else if (isOpen(standing) && standing.threads.some(({ line, isResolved }) => line !== null && !isResolved))
         await fetchHead(services, repository, worktree, standing);
     } catch (error) {

@@ -12,24 +12,24 @@ import { requireMayRemove } from '../rpc/permissions.ts';
 import type { Services, Uses } from '../services.ts';
 import { noteIrreversible } from '../sessions/lifecycle.ts';
 import type { Session } from '../sessions/session.ts';
-import { type Heard, heardOf } from './feedback.ts';
+import { type KnownPullRequest, pullRequestOf } from './known-pull-request.ts';
 
 const MAX_LISTED_LINES = 20;
 
-export function requireMerged(services: Uses<'following'>, session: Session): Heard {
-  const heard = heardOf(services, session);
+export function requireMerged(services: Uses<'following'>, session: Session): KnownPullRequest {
+  const pullRequest = pullRequestOf(services, session);
   const { name } = session.record;
   const { state } = services.following.describe(session) ?? {};
-  if (heard && state === 'merged') return heard;
+  if (pullRequest && state === 'merged') return pullRequest;
   const message = state ? `The pull request of ${name} has not been merged.` : `${name} has no pull request.`;
   throw new SpinneyError('not-merged', message, `To remove it all the same: spinney discard ${name}`);
 }
 
-/** What would go with a merged session that its target does not have. It asks git, and not the forge. */
-export async function leftOver(
+/** What a merged session holds that its target lacks, and that a clean-up would remove. It asks git, and not the forge. */
+export async function unmergedWork(
   { sessions }: Uses<'sessions'>,
   repository: Repository,
-  { worktree }: Heard,
+  { worktree }: KnownPullRequest,
 ): Promise<string[]> {
   const there = sessions.inWorktree(worktree.id);
   const [work, editors] = await Promise.all([workAtStake(repository, worktree), editorsIn(there)]);
@@ -42,7 +42,10 @@ export async function leftOver(
 }
 
 /** Why its commits may still count as unmerged. */
-export async function doubtAbout({ git }: Repository, { worktree, standing }: Heard): Promise<string | undefined> {
+export async function whyNotLanded(
+  { git }: Repository,
+  { worktree, standing }: KnownPullRequest,
+): Promise<string | undefined> {
   if (worktree.unfetchedMerge) return 'Spinney could not fetch the merge to compare with. Run "git fetch".';
   if (await hasArrived(git, worktree, standing)) return undefined;
   return `Its target, ${worktree.target}, does not have the merge of ${numberOf(standing)}.`;
@@ -52,22 +55,24 @@ export async function doubtAbout({ git }: Repository, { worktree, standing }: He
 export function removeMerged(
   services: Services,
   caller: Caller,
-  heard: Heard,
+  pullRequest: KnownPullRequest,
   confirmed: boolean,
 ): Promise<DiscardResult> {
   const { sessions, lifecycle, log } = services;
-  const { worktree, session } = heard;
+  const { worktree, session } = pullRequest;
   return withLock(caller, async ({ repository }) => {
     const { name } = (await sessions.claim(repository, session.record.id, ACTION + newId())).record;
     await requireMayRemove(caller, worktree);
     // The removal routine checks the files too, but only after stopping the agent. A refusal should leave it running.
-    const left = confirmed ? [] : await repository.locks.unlocked(() => leftOver(services, repository, heard));
+    const left = confirmed
+      ? []
+      : await repository.locks.unlocked(() => unmergedWork(services, repository, pullRequest));
     if (left.length > 0) {
       const hint = `To clean up all the same, which can be undone: spinney pr ${name} --clean-up --yes`;
       const message = `${name} holds more than was merged.`;
       throw new SpinneyError(
         'has-work',
-        `${message} ${(await doubtAbout(repository, heard)) ?? ''}`.trim(),
+        `${message} ${(await whyNotLanded(repository, pullRequest)) ?? ''}`.trim(),
         hint,
         left,
       );

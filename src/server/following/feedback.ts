@@ -4,23 +4,21 @@ import { setTimeout as delay } from 'node:timers/promises';
 import { SpinneyError } from '../../base/errors.ts';
 import { MAX_PROMPT_BYTES } from '../../base/limits.ts';
 import { forgeFor } from '../../forge/choose.ts';
-import { promptForFeedback } from '../../protocol/describe/feedback.ts';
-import type { FailedCheck, ReviewThread, ShownThread } from '../../protocol/forge.ts';
+import type { FailedCheck, ShownThread } from '../../protocol/forge.ts';
+import { promptForFeedback } from '../../protocol/pull-requests/feedback.ts';
 import type { Repository } from '../../worktree/repository.ts';
-import { withComparison } from '../../worktree/review/comparison.ts';
-import { Passage } from '../../worktree/review/places.ts';
-import { targetOf } from '../../worktree/status/worktree-snapshot.ts';
-import type { Worktree } from '../../worktree/store/records.ts';
 import { givePrompt } from '../agents/prompt.ts';
 import { tokenOf } from '../inbox/dialog.ts';
 import { requireUserForPullRequest } from '../rpc/permissions.ts';
 import type { Request, Services, Uses } from '../services.ts';
 import type { Session } from '../sessions/session.ts';
 import { repositoryOf } from './ask.ts';
-import { takesFeedback } from './following.ts';
+import { type KnownPullRequest, pullRequestOf } from './known-pull-request.ts';
 import { failedIn, keyOfCheck, keysOfThread } from './news.ts';
-import { plainCheck, plainLine, plainLog, plainThread } from './plain.ts';
-import type { Standing, Trail } from './records.ts';
+import { plainCheck, plainLog, plainThread } from './plain.ts';
+import { requireAgent } from './recipient.ts';
+import type { BranchRecord } from './records.ts';
+import { locateThreads } from './thread-places.ts';
 
 /** The jobs of a matrix fail alike, and each log costs quota. */
 const MAX_LOGS = 5;
@@ -28,24 +26,10 @@ const MAX_LOGS = 5;
 const LOGS_PATIENCE_MS = 5000;
 
 /** Something to show, and the keys of the news that it holds. */
-export type Keyed<T> = { shown: T; keys: string[] };
-
-export interface Heard {
-  session: Session;
-  worktree: Worktree;
-  trail: Trail;
-  standing: Standing;
-}
-
-/** Undefined until the forge has described a pull request of that session's. */
-export function heardOf({ following }: Uses<'following'>, session: Session): Heard | undefined {
-  const { worktree } = session;
-  const trail = following.trailOf(worktree);
-  return worktree && trail?.standing && { session, worktree, trail, standing: trail.standing };
-}
+type Keyed<T> = { shown: T; keys: string[] };
 
 function keyed<T extends object>(
-  { sent }: Trail,
+  { sent }: BranchRecord,
   text: T,
   keys: string[],
 ): Keyed<T & { token: string; isSent: boolean }> {
@@ -53,22 +37,22 @@ function keyed<T extends object>(
   return { keys, shown: { ...text, token, isSent: sent.includes(keys.at(-1) ?? '') } };
 }
 
-/** Each is fetched once. One that is missing or slow is left out, and tried again the next time. */
+/** Each log is fetched once. One that is missing or slow is left out, and tried again the next time. */
 export async function fetchLogs(
   { following, log }: Uses<'following' | 'log'>,
   { env }: Request,
-  heard: Heard,
-  among = failedIn(heard.standing),
+  pullRequest: KnownPullRequest,
+  among = failedIn(pullRequest.standing),
 ): Promise<void> {
-  const { trail, standing } = heard;
-  const wanted = among.slice(0, MAX_LOGS).filter((check) => !(keyOfCheck(standing, check) in trail.logs));
+  const { known, standing } = pullRequest;
+  const wanted = among.slice(0, MAX_LOGS).filter((check) => !(keyOfCheck(standing, check) in known.logs));
   if (wanted.length === 0 || following.isLimited) return;
   const fetchAll = async (): Promise<void> => {
     const forge = await forgeFor(repositoryOf(standing), { env });
     const results = await Promise.allSettled(
       wanted.map(async (check) => {
         const text = await forge.logOf(check);
-        if (text) trail.logs[keyOfCheck(standing, check)] = plainLog(text);
+        if (text) known.logs[keyOfCheck(standing, check)] = plainLog(text);
       }),
     );
     await following.save();
@@ -78,68 +62,25 @@ export async function fetchLogs(
   await Promise.race([fetching, delay(LOGS_PATIENCE_MS, undefined, { ref: false })]);
 }
 
-export function showChecks({ trail, standing }: Heard, checks = failedIn(standing)): Keyed<FailedCheck>[] {
+export function showChecks({ known, standing }: KnownPullRequest, checks = failedIn(standing)): Keyed<FailedCheck>[] {
   return checks.map((check) => {
     const key = keyOfCheck(standing, check);
-    return keyed(trail, { ...plainCheck(check), log: trail.logs[key] ?? null }, [key]);
+    return keyed(known, { ...plainCheck(check), log: known.logs[key] ?? null }, [key]);
   });
 }
 
-/** From the files that the forge shows to those that review does, for each side. */
-type Passages = Partial<Record<ReviewThread['side'] | 'change', Passage>>;
-
-async function locate(thread: ReviewThread, passages: Passages): Promise<Pick<ShownThread, 'code' | 'place'>> {
-  const { file, line } = thread;
-  const side = line === null ? 'new' : thread.side;
-  const [passage, { change, new: ofHead }] = [passages[side], passages];
-  if (file === null || !passage || !ofHead) return { code: null, place: null };
-  // A renamed file goes by its new name on both sides.
-  const from = { path: side === 'old' ? ((await change?.pathBefore(file)) ?? file) : file, line };
-  const [code, place] = await Promise.all([passage.textAt(from), passage.follow(from)]);
-  return {
-    code: code === undefined ? null : plainLine(code),
-    place: place ? { path: await ofHead.pathAfter(file), line: place.line, side } : null,
-  };
-}
-
-/** Their places are not part of their tokens, so that an agent's edits do not put those out of date. */
+/** A thread's place is not part of its token, so that an agent's edits do not put the token out of date. */
 export async function showThreads(
   repository: Repository,
-  heard: Heard,
-  threads = heard.standing.threads,
+  pullRequest: KnownPullRequest,
+  threads = pullRequest.standing.threads,
 ): Promise<Keyed<ShownThread>[]> {
-  const { worktree, trail, standing } = heard;
-  const show = async (passages: Passages): Promise<Keyed<ShownThread>[]> => {
-    const all: Keyed<ShownThread>[] = [];
-    for (const thread of threads) {
-      const { code, place } = await locate(thread, passages);
-      const { shown, keys } = keyed(trail, { ...plainThread(thread), code }, keysOfThread(thread));
-      all.push({ shown: { ...shown, place }, keys });
-    }
-    return all;
-  };
-  const head = threads.some(({ file }) => file !== null) && (await repository.git.commitOf(standing.head.commit));
-  if (!head) return show({});
-  // A damaged worktree has no lines to show them on.
-  return withComparison(repository, worktree, {}, async ({ git, from, to }) => {
-    const target = await targetOf(git, worktree);
-    const base = target && (await git.ask(['merge-base', head, target.remote?.commit ?? target.commit]));
-    const ofBase = base && { old: new Passage(git, base, from), change: new Passage(git, base, head) };
-    return show({ new: new Passage(git, head, to), ...ofBase });
-  }).catch(() => show({}));
-}
-
-export function requireAgent(session: Session): void {
-  if (takesFeedback(session)) return;
-  const { name } = session.record;
-  if (session.isRunning && session.isTask)
-    throw new SpinneyError(
-      'no-agent',
-      `${name} is running headless, and takes no prompt.`,
-      'Send it when it has ended.',
-    );
-  const message = `${name} runs no agent, and its program might run other people's text as commands.`;
-  throw new SpinneyError('no-agent', message, `Start an agent beside it: spinney new --in ${name}`);
+  const { worktree, known, standing } = pullRequest;
+  const located = await locateThreads(repository, worktree, standing.head.commit, threads);
+  return located.map(({ thread, code, place }) => {
+    const { shown, keys } = keyed(known, { ...plainThread(thread), code }, keysOfThread(thread));
+    return { shown: { ...shown, place }, keys };
+  });
 }
 
 export interface Feedback {
@@ -166,16 +107,16 @@ export async function feedbackFor(
   request: Request,
   session: Session,
   tokens: string[],
-): Promise<Heard & Feedback> {
+): Promise<KnownPullRequest & Feedback> {
   await requireUserForPullRequest(request);
   requireAgent(session);
-  const heard = heardOf(services, session);
+  const pullRequest = pullRequestOf(services, session);
   const chosen = <T extends { token: string }>(all: Keyed<T>[]): Keyed<T>[] =>
     all.filter(({ shown }) => tokens.includes(shown.token));
-  const found = heard && {
-    ...heard,
-    checks: chosen(showChecks(heard)),
-    threads: chosen(await showThreads(request.repository, heard)),
+  const found = pullRequest && {
+    ...pullRequest,
+    checks: chosen(showChecks(pullRequest)),
+    threads: chosen(await showThreads(request.repository, pullRequest)),
   };
   if (found && found.checks.length + found.threads.length === new Set(tokens).size) return found;
   const { name } = session.record;
@@ -186,7 +127,7 @@ export async function feedbackFor(
 export async function giveFeedback(
   services: Services,
   request: Request,
-  { session, trail }: Heard,
+  { session, known }: KnownPullRequest,
   feedback: Feedback,
 ): Promise<void> {
   requireAgent(session);
@@ -197,5 +138,5 @@ export async function giveFeedback(
       'Send fewer at a time.',
     );
   await givePrompt(services, request, { session: session.record.id, text: promptForFeedback(shownIn(feedback)) });
-  await services.following.markSeen(trail, keysIn(feedback), { areSent: true });
+  await services.following.markSeen(known, keysIn(feedback), { areSent: true });
 }

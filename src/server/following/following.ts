@@ -1,7 +1,7 @@
 import { EventEmitter } from 'node:events';
 import { join } from 'node:path';
 import { setTimeout as delay } from 'node:timers/promises';
-import { clamp, isEmptyObject, pickBy, union } from 'es-toolkit';
+import { clamp, pickBy, union } from 'es-toolkit';
 import { type ErrorReport, reportOf, SpinneyError } from '../../base/errors.ts';
 import { Queue } from '../../base/queue.ts';
 import { StateFile } from '../../base/state-file.ts';
@@ -15,25 +15,25 @@ import { pushedBranches } from '../../worktree/publish/pushed-branches.ts';
 import type { Repository } from '../../worktree/repository.ts';
 import { updateWorktree } from '../../worktree/store/admin-folder.ts';
 import type { Worktree } from '../../worktree/store/records.ts';
-import { agentOf } from '../agents/conversation.ts';
 import type { Alerts } from '../panes/alerts.ts';
 import { type Caller, callingAgent, openRepository } from '../rpc/caller.ts';
 import type { Session } from '../sessions/session.ts';
 import type { Sessions } from '../sessions/sessions.ts';
-import { ask, isWorthAsking, type Subject } from './ask.ts';
+import { ask, type FollowedBranch, isWorthAsking } from './ask.ts';
 import { type CatchUpServices, catchUp } from './catch-up.ts';
-import { type ForgeNeed, hear, needsIn, notePush, summarise } from './news.ts';
-import { followingFormat, type StoredFollowing, type Trail, trail } from './records.ts';
+import { type ForgeNeed, needsIn, noteAnswer, notePush, summarise } from './news.ts';
+import { recipientIn } from './recipient.ts';
+import { type BranchRecord, branchRecord, followingFormat, type StoredFollowing } from './records.ts';
 import * as schedule from './schedule.ts';
 
-/** After a push or a turn. Those that come together cost one round. */
+/** The wait after a push or a turn, so that several of them cost one round. */
 const SOON_MS = 3000;
 /** How long a command waits for the forge, before it goes by what was last known. */
 const PATIENCE_MS = 2500;
-/** The same where it has to know of a merge, which may need a fetch too. */
+/** How long it waits when it must know about a merge, which may need a fetch too. */
 const MERGE_PATIENCE_MS = 15_000;
-/** These pass by themselves. */
-const PASSING = ['forge-offline', 'forge-rate-limited'];
+/** These errors end by themselves, so the user is not told of them. */
+const TRANSIENT_ERRORS = ['forge-offline', 'forge-rate-limited'];
 
 interface FollowingServices extends CatchUpServices {
   repository: Repository;
@@ -53,21 +53,13 @@ function pause(ms: number): Promise<void> {
   return delay(ms, undefined, { ref: false });
 }
 
-/** Any other program might run what it is given, and other people's text must never reach one that would. */
-export function takesFeedback({ record, isRunning, isTask }: Session): boolean {
-  const { profile, isShell, runsAsTyped } = agentOf(record);
-  if (isShell || record.beside) return false;
-  const isAgent = record.profile !== null || !isEmptyObject(profile);
-  return isRunning ? isAgent && !isTask : !!profile.promptArgs && !runsAsTyped;
-}
-
-/** Keeps track of the sessions' pull requests. Its timer never keeps an idle server there. */
+/** Keeps track of the sessions' pull requests. Its timer does not keep an idle server running. */
 export class Following extends EventEmitter<FollowingEvents> {
   private file?: StateFile<StoredFollowing>;
   private data = followingFormat.schema.parse({});
   private readonly rounds = new Queue();
   private readonly timers = new Timers();
-  /** That of the user's last client. It may hold a token, and so is only kept here. */
+  /** The environment of the user's last client. It may hold a token, so it is never stored. */
   private env: NodeJS.ProcessEnv;
   /** Resolves when the questions that are under way have taken too long for anyone to wait. */
   private overdue?: Promise<void>;
@@ -97,7 +89,7 @@ export class Following extends EventEmitter<FollowingEvents> {
     this.planNext();
   }
 
-  trailOf(worktree?: Worktree): Trail | undefined {
+  recordOf(worktree?: Worktree): BranchRecord | undefined {
     return worktree && this.data.trails[worktree.id];
   }
 
@@ -105,21 +97,21 @@ export class Following extends EventEmitter<FollowingEvents> {
   describe({ worktree, record }: Session): SessionPullRequest | null {
     if (!worktree?.pullRequest || record.beside || this.data.isOff) return null;
     const { number, url } = worktree.pullRequest;
-    const standing = this.trailOf(worktree)?.standing;
+    const standing = this.recordOf(worktree)?.standing;
     if (standing?.number === number) return summarise(standing);
     return { number, url, state: 'open', checks: null, review: null, mergeable: null, threads: 0 };
   }
 
-  /** Of the sessions that share a worktree, only one has them. */
+  /** If several sessions share a worktree, only one of them has its pull request's needs. */
   needsOf(session: Session): ForgeNeed[] {
     const { worktree } = session;
-    const known = this.trailOf(worktree);
+    const known = this.recordOf(worktree);
     const needs = known && !this.data.isOff ? needsIn(known) : [];
-    return worktree && needs.length > 0 && this.spokesmanOf(worktree) === session ? needs : [];
+    return worktree && needs.length > 0 && recipientIn(this.services.sessions, worktree) === session ? needs : [];
   }
 
   /** Takes this news out of the inbox for good. */
-  async markSeen(known: Trail, keys: string[], { areSent = false } = {}): Promise<void> {
+  async markSeen(known: BranchRecord, keys: string[], { areSent = false } = {}): Promise<void> {
     known.seen = union(known.seen, keys);
     if (areSent) known.sent = union(known.sent, keys);
     await this.save();
@@ -131,24 +123,24 @@ export class Following extends EventEmitter<FollowingEvents> {
     if (sessions.maySave) await this.file?.save().catch((error: unknown) => log.error('pull requests', error));
   }
 
-  /** For a UI, for as long as it is attached. */
+  /** Polls for a UI that has attached, and tells it of any trouble until it leaves. */
   attach(caller: Caller): void {
     const tell = (): void => this.tellOfTrouble(caller);
     this.on('trouble', tell);
     caller.signal.addEventListener('abort', () => this.off('trouble', tell));
-    this.adopt(caller);
+    this.useEnvironmentOf(caller);
     this.timers.after('attach', 0, () => void this.poll(caller, this.isToBeTold(caller)));
   }
 
-  /** For what has just been pushed or opened. The caller's environment has proved fit for that. */
+  /** Polls shortly after a push. The caller's environment worked for that, so later polls use it too. */
   lookSoon(caller?: Caller): void {
-    if (caller) this.adopt(caller);
+    if (caller) this.useEnvironmentOf(caller);
     this.timers.after('soon', SOON_MS, () => void this.poll());
   }
 
   /** For a command that shows what is known. It waits only a moment, and never fails. */
   async freshen(caller: Caller): Promise<void> {
-    // A script may have less of an environment than an attached UI.
+    // An attached UI's environment is preferred, since a script's may lack the login.
     const asker = this.listenerCount('trouble') > 0 ? undefined : caller;
     // Trouble that was met in another's environment is confirmed before it is told.
     await Promise.race([this.poll(asker, this.isToBeTold(caller)), this.overdue ?? pause(PATIENCE_MS)]);
@@ -159,7 +151,7 @@ export class Following extends EventEmitter<FollowingEvents> {
   learnOfMerges(caller: Caller, sessions: (Session | undefined)[]): Promise<void> | undefined {
     const { worktrees } = this.services.repository.store;
     const mayBeMerged = (worktree: Worktree): boolean => {
-      const known = this.trailOf(worktree);
+      const known = this.recordOf(worktree);
       return !!worktree.pullRequest && !(known?.isSettled && known.standing?.number === worktree.pullRequest.number);
     };
     const stacks = sessions.flatMap((session) => (session?.worktree ? stackUnder(session.worktree, worktrees) : []));
@@ -179,13 +171,8 @@ export class Following extends EventEmitter<FollowingEvents> {
     throw new SpinneyError('not-following', 'Spinney is set not to follow pull requests.', hint);
   }
 
-  private adopt(caller: Caller): void {
+  private useEnvironmentOf(caller: Caller): void {
     if (!callingAgent(caller)) this.env = caller.env;
-  }
-
-  private spokesmanOf({ id }: Worktree): Session | undefined {
-    const there = this.services.sessions.inWorktree(id);
-    return there.find(takesFeedback) ?? there.find(({ record }) => !record.beside) ?? there[0];
   }
 
   private isToBeTold(caller: Caller): boolean {
@@ -202,15 +189,15 @@ export class Following extends EventEmitter<FollowingEvents> {
   }
 
   private planNext(): void {
-    const isAnyFollowed = this.services.repository.store.worktrees.some((worktree) => this.trailOf(worktree));
+    const isAnyFollowed = this.services.repository.store.worktrees.some((worktree) => this.recordOf(worktree));
     const waitMs = isAnyFollowed ? schedule.waitMs(this.data.pace, Date.now()) : 0;
     this.timers.cancel('poll');
-    // Even then it looks each minute for a branch that someone has pushed.
+    // However long the forge must wait, git is asked each minute for a branch that someone has pushed.
     const afterMs = waitMs > 0 ? clamp(waitMs, SOON_MS, schedule.POLL_MS) : schedule.POLL_MS;
     this.timers.after('poll', afterMs, () => void this.poll());
   }
 
-  /** With a pull request on record, the same error means that a login to a company's server has gone. */
+  /** If a pull request is on record there is a forge, and the error means that a login has been lost. */
   private hasNoForge(error: unknown): boolean {
     const { worktrees } = this.services.repository.store;
     return reportOf(error).code === 'no-forge' && !worktrees.some(({ pullRequest }) => pullRequest);
@@ -222,7 +209,7 @@ export class Following extends EventEmitter<FollowingEvents> {
       await this.rounds.run(() => this.round(caller, isForced));
     } catch (error) {
       const report = reportOf(error);
-      if (PASSING.includes(report.code) || this.hasNoForge(error) || this.services.closing.aborted) return;
+      if (TRANSIENT_ERRORS.includes(report.code) || this.hasNoForge(error) || this.services.closing.aborted) return;
       if (!report.code.includes('forge')) return this.services.log.error('pull requests', error);
       this.trouble = report;
       this.emit('trouble');
@@ -237,14 +224,14 @@ export class Following extends EventEmitter<FollowingEvents> {
     const repository = { ...openRepository(project, store, env), signal: this.services.closing };
     const before = JSON.stringify(this.data);
     try {
-      const subjects = await this.findSubjects(repository);
-      if (subjects.length === 0) return;
+      const branches = await this.findBranches(repository);
+      if (branches.length === 0) return;
       this.data.isOff = !(await loadSettings(project, env)).followPullRequests;
       const isDue = isForced ? !this.isLimited : schedule.waitMs(this.data.pace, Date.now()) <= 0;
       if (this.data.isOff || !isDue) return;
       this.overdue = pause(PATIENCE_MS);
-      await this.askAbout(repository, subjects);
-      if (caller) this.adopt(caller);
+      await this.askAbout(repository, branches);
+      if (caller) this.useEnvironmentOf(caller);
     } finally {
       this.overdue = undefined;
       this.planNext();
@@ -253,27 +240,28 @@ export class Following extends EventEmitter<FollowingEvents> {
   }
 
   /** The worktrees that have a pull request or a pushed branch. It asks only git, and notes what has been pushed. */
-  private async findSubjects({ git, store }: Repository): Promise<Subject[]> {
+  private async findBranches({ git, store }: Repository): Promise<FollowedBranch[]> {
     const { data } = this;
-    // An undo may bring one back.
+    // A worktree in the trash keeps its record, since an undo may bring it back.
     const kept = new Set([...store.worktrees, ...store.trashed.map(({ worktree }) => worktree)].map(({ id }) => id));
     data.trails = pickBy(data.trails, (_, id) => kept.has(id)) as StoredFollowing['trails'];
-    const pushed = await pushedBranches(git, store.worktrees, (worktree) => !!this.trailOf(worktree));
+    const pushed = await pushedBranches(git, store.worktrees, (worktree) => !!this.recordOf(worktree));
     return pushed.map(({ worktree, tip, branch }) => {
-      const [known, number] = [this.trailOf(worktree), worktree.pullRequest?.number ?? null];
-      if (known?.tip !== tip || known.number !== number) data.pace = schedule.afterPush(data.pace, Date.now());
-      const own = known ?? trail.parse({});
-      if (own.tip !== tip) notePush(own, tip);
-      data.trails[worktree.id] = Object.assign(own, { number });
-      return { worktree, trail: own, branch };
+      const stored = this.recordOf(worktree);
+      const number = worktree.pullRequest?.number ?? null;
+      if (stored?.tip !== tip || stored.number !== number) data.pace = schedule.afterPush(data.pace, Date.now());
+      const known = stored ?? branchRecord.parse({});
+      if (known.tip !== tip) notePush(known, tip);
+      data.trails[worktree.id] = Object.assign(known, { number });
+      return { worktree, known, branch };
     });
   }
 
-  private async askAbout(repository: Repository, subjects: Subject[]): Promise<void> {
+  private async askAbout(repository: Repository, branches: FollowedBranch[]): Promise<void> {
     const { data } = this;
     const { pace } = data;
     data.pace = schedule.afterAsking(Date.now());
-    const asked = subjects.filter(isWorthAsking);
+    const asked = branches.filter(isWorthAsking);
     const { standings, failures } = await ask(repository, asked);
     const limit = failures.find((error) => error instanceof RateLimited);
     const hasNoForge = failures.length > 0 && failures.every((error) => this.hasNoForge(error));
@@ -283,17 +271,17 @@ export class Following extends EventEmitter<FollowingEvents> {
     if (asked.length > 0 && failures.length === 0) data.told = null;
 
     const news: [Worktree, ForgeNeed][] = [];
-    for (const [{ worktree, trail: known }, standing] of standings) {
+    for (const [{ worktree, known }, standing] of standings) {
       // It may have been removed meanwhile, or given another pull request.
       if (repository.store.find(worktree.id) !== worktree || (worktree.pullRequest?.number ?? null) !== known.number)
         continue;
       const { number, url } = standing;
       if (number !== known.number) await updateWorktree(repository, worktree, { pullRequest: { number, url } });
-      for (const need of hear(known, standing, new Date().toISOString())) news.push([worktree, need]);
+      for (const need of noteAnswer(known, standing, new Date().toISOString())) news.push([worktree, need]);
     }
-    if (await catchUp(this.services, repository, subjects)) this.emit('landed');
+    if (await catchUp(this.services, repository, branches)) this.emit('landed');
     for (const [worktree, need] of news) {
-      const session = this.spokesmanOf(worktree);
+      const session = recipientIn(this.services.sessions, worktree);
       if (session) this.emit('need', session, need);
     }
     if (failures.length > 0) throw failures[0];

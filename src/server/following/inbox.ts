@@ -1,31 +1,30 @@
-// The inbox's items for a pull request. They wait behind all that a session's own program wants.
+// The inbox's items for a pull request. They come after anything that the session's own program needs.
 
-import { reportOf, SpinneyError } from '../../base/errors.ts';
+import { SpinneyError } from '../../base/errors.ts';
 import type { Params } from '../../protocol/api.ts';
 import { partsOfFeedback } from '../../protocol/describe/feedback.ts';
 import type { InboxItem, Part } from '../../protocol/methods/inbox.ts';
 import { tokenOf } from '../inbox/dialog.ts';
 import type { Request, Services } from '../services.ts';
 import type { Session } from '../sessions/session.ts';
-import { doubtAbout, leftOver, removeMerged } from './clean-up.ts';
+import { removeMerged, unmergedWork, whyNotLanded } from './clean-up.ts';
 import {
   type Feedback,
   fetchLogs,
   fitsInPrompt,
   giveFeedback,
-  type Heard,
-  heardOf,
   keysIn,
-  requireAgent,
   showChecks,
   shownIn,
   showThreads,
 } from './feedback.ts';
+import { type KnownPullRequest, pullRequestOf } from './known-pull-request.ts';
 import { type ForgeNeed, keyOfEnd, newFailures, newThreads } from './news.ts';
+import { whyNoFeedback } from './recipient.ts';
 
 interface Offer {
   content: Pick<InboxItem, 'parts'> & Partial<InboxItem>;
-  /** Of the news that it shows. */
+  /** The keys of the news that it shows. */
   keys: string[];
   /** What its one choice does. */
   accept?(): Promise<unknown>;
@@ -39,33 +38,34 @@ function firstThatFit({ checks, threads }: Feedback): Feedback {
   return upTo(count);
 }
 
-function whyNoAgent(session: Session): string | null {
-  try {
-    requireAgent(session);
-    return null;
-  } catch (error) {
-    const { message, hint } = reportOf(error);
-    return `${message} ${hint}`;
-  }
-}
-
-async function offerToSend(services: Services, request: Request, heard: Heard, isReview: boolean): Promise<Offer> {
+async function offerToSend(
+  services: Services,
+  request: Request,
+  pullRequest: KnownPullRequest,
+  isReview: boolean,
+): Promise<Offer> {
   const feedback = firstThatFit({
-    checks: isReview ? [] : showChecks(heard, newFailures(heard.trail)),
-    threads: isReview ? await showThreads(request.repository, heard, newThreads(heard.trail)) : [],
+    checks: isReview ? [] : showChecks(pullRequest, newFailures(pullRequest.known)),
+    threads: isReview ? await showThreads(request.repository, pullRequest, newThreads(pullRequest.known)) : [],
   });
   const shown = shownIn(feedback);
-  const note = whyNoAgent(heard.session);
+  const refusal = whyNoFeedback(pullRequest.session);
+  const note = refusal ? `${refusal.message} ${refusal.hint}` : null;
   const choices = note ? [] : [{ key: '1', label: 'Send this to its agent' }];
   return {
     content: { parts: partsOfFeedback(shown), choices, note, ...(isReview && { threads: shown.threads }) },
     keys: keysIn(feedback),
-    accept: () => giveFeedback(services, request, heard, feedback),
+    accept: () => giveFeedback(services, request, pullRequest, feedback),
   };
 }
 
-async function offerToCleanUp(services: Services, request: Request, heard: Heard, told: Part): Promise<Offer> {
-  const left = await leftOver(services, request.repository, heard);
+async function offerToCleanUp(
+  services: Services,
+  request: Request,
+  pullRequest: KnownPullRequest,
+  told: Part,
+): Promise<Offer> {
+  const left = await unmergedWork(services, request.repository, pullRequest);
   const isMore = left.length > 0;
   const more: Part[] = [
     { kind: 'prose', text: 'It holds more than was merged:' },
@@ -76,23 +76,23 @@ async function offerToCleanUp(services: Services, request: Request, heard: Heard
     content: {
       parts: [told, ...(isMore ? more : [])],
       choices: [{ key: '1', label }],
-      note: (isMore && (await doubtAbout(request.repository, heard))) || null,
+      note: (isMore && (await whyNotLanded(request.repository, pullRequest))) || null,
     },
-    keys: [keyOfEnd(heard.standing)],
-    accept: () => removeMerged(services, request, heard, isMore),
+    keys: [keyOfEnd(pullRequest.standing)],
+    accept: () => removeMerged(services, request, pullRequest, isMore),
   };
 }
 
 async function offerFor(
   services: Services,
   request: Request,
-  heard: Heard,
+  pullRequest: KnownPullRequest,
   { kind, summary }: ForgeNeed,
 ): Promise<Offer> {
-  const { standing, session } = heard;
+  const { standing, session } = pullRequest;
   const told: Part = { kind: 'prose', text: `${summary}: ${standing.url}` };
-  if (kind === 'merged') return offerToCleanUp(services, request, heard, told);
-  if (kind !== 'closed') return offerToSend(services, request, heard, kind === 'review');
+  if (kind === 'merged') return offerToCleanUp(services, request, pullRequest, told);
+  if (kind !== 'closed') return offerToSend(services, request, pullRequest, kind === 'review');
   const note = `Its work is still here. To give that up: spinney discard ${session.record.name}`;
   return { content: { parts: [told], note }, keys: [keyOfEnd(standing)] };
 }
@@ -102,34 +102,34 @@ function itemFor({ record: { id, name } }: Session, need: ForgeNeed, { content, 
   return { name, ...need, token, question: null, choices: [], reply: null, note: null, canDismiss: true, ...content };
 }
 
-/** An agent learns that there is one, and gets none of other people's words. */
+/** An agent that asks learns that there is an item, and gets none of other people's words. */
 export async function itemOfPullRequest(
   services: Services,
   request: Request,
   session: Session,
   isForAgent: boolean,
 ): Promise<InboxItem | null> {
-  const first = heardOf(services, session);
+  const first = pullRequestOf(services, session);
   const hasFailed = services.following.needsOf(session)[0]?.kind === 'checks-failed';
-  if (first && hasFailed && !isForAgent) await fetchLogs(services, request, first, newFailures(first.trail));
-  const [heard, [need]] = [heardOf(services, session), services.following.needsOf(session)];
-  if (!heard || !need) return null;
-  if (!isForAgent) return itemFor(session, need, await offerFor(services, request, heard, need));
+  if (first && hasFailed && !isForAgent) await fetchLogs(services, request, first, newFailures(first.known));
+  const [pullRequest, [need]] = [pullRequestOf(services, session), services.following.needsOf(session)];
+  if (!pullRequest || !need) return null;
+  if (!isForAgent) return itemFor(session, need, await offerFor(services, request, pullRequest, need));
   const content: Offer['content'] = { parts: [{ kind: 'prose', text: need.summary }], canDismiss: false };
   return itemFor(session, need, { content: { ...content, note: 'Only the user can read the rest.' }, keys: [] });
 }
 
-/** The one that has this token, even if something more pressing has come since it was shown. */
+/** The item that has this token, even if something more pressing has come since it was shown. */
 export async function shownOfPullRequest(
   services: Services,
   request: Request,
   session: Session,
   token: string,
 ): Promise<{ answer(params: Params<'answer'>): Promise<unknown>; dismiss(): Promise<void> } | undefined> {
-  const heard = heardOf(services, session);
-  if (!heard) return undefined;
+  const pullRequest = pullRequestOf(services, session);
+  if (!pullRequest) return undefined;
   for (const need of services.following.needsOf(session)) {
-    const offer = await offerFor(services, request, heard, need);
+    const offer = await offerFor(services, request, pullRequest, need);
     const item = itemFor(session, need, offer);
     if (item.token !== token) continue;
     const answer = async ({ choice }: Params<'answer'>): Promise<unknown> => {
@@ -137,7 +137,7 @@ export async function shownOfPullRequest(
       const hint = item.choices.length > 0 ? 'Its only choice is 1.' : (item.note ?? '');
       throw new SpinneyError('no-such-choice', `${item.name} takes no such answer here, so nothing was done.`, hint);
     };
-    return { answer, dismiss: () => services.following.markSeen(heard.trail, offer.keys) };
+    return { answer, dismiss: () => services.following.markSeen(pullRequest.known, offer.keys) };
   }
   return undefined;
 }

@@ -3,26 +3,27 @@
 import { requireUserForPullRequest } from '../rpc/permissions.ts';
 import type { Handler } from '../services.ts';
 import { removeMerged, requireMerged } from './clean-up.ts';
-import { feedbackFor, fetchLogs, giveFeedback, heardOf, showChecks, showThreads } from './feedback.ts';
+import { feedbackFor, fetchLogs, giveFeedback, showChecks, showThreads } from './feedback.ts';
+import { pullRequestOf } from './known-pull-request.ts';
 
 export const refreshPullRequest: Handler<'refreshPullRequest'> = async ({ sessions, following }, request, params) => {
   const session = sessions.require(params.session);
   if (!params.asKnown) await following.refresh(request);
-  const askedAt = following.trailOf(session.worktree)?.heardAt ?? null;
+  const askedAt = following.recordOf(session.worktree)?.heardAt ?? null;
   return { name: session.record.name, pullRequest: following.describe(session), askedAt };
 };
 
 export const reviewThreads: Handler<'reviewThreads'> = async (services, request, { session }) => {
   await requireUserForPullRequest(request);
-  const heard = heardOf(services, services.sessions.require(session));
-  return { threads: heard ? (await showThreads(request.repository, heard)).map(({ shown }) => shown) : [] };
+  const pullRequest = pullRequestOf(services, services.sessions.require(session));
+  return { threads: pullRequest ? (await showThreads(request.repository, pullRequest)).map(({ shown }) => shown) : [] };
 };
 
 export const failedChecks: Handler<'failedChecks'> = async (services, request, { session }) => {
   await requireUserForPullRequest(request);
-  const heard = heardOf(services, services.sessions.require(session));
-  if (heard) await fetchLogs(services, request, heard);
-  return { checks: heard ? showChecks(heard).map(({ shown }) => shown) : [] };
+  const pullRequest = pullRequestOf(services, services.sessions.require(session));
+  if (pullRequest) await fetchLogs(services, request, pullRequest);
+  return { checks: pullRequest ? showChecks(pullRequest).map(({ shown }) => shown) : [] };
 };
 
 export const sendFeedback: Handler<'sendFeedback'> = async (services, request, params) => {

@@ -6,17 +6,22 @@ import type { Caller } from '../rpc/caller.ts';
 import type { Uses } from '../services.ts';
 import type { Session } from '../sessions/session.ts';
 import { repositoryOf } from './ask.ts';
-import { heardOf } from './feedback.ts';
+import { pullRequestOf } from './known-pull-request.ts';
 import { isOpen } from './news.ts';
 
 /**
- * A pull request that was stacked on a merged one follows its session to the new target. The forge sees to that only if
- * the old branch is deleted. It is done at a push, since the poll changes nothing there.
+ * Points a pull request that was stacked on a merged one at its session's new target. The forge does that by itself only
+ * if the old branch is deleted. We do it at a push, because polling never changes anything on the forge.
  */
 export async function leaveMergedBase(services: Uses<'following'>, caller: Caller, session: Session): Promise<void> {
-  const heard = heardOf(services, session);
-  if (!heard || !isOpen(heard.standing) || !heard.trail.formerBases.includes(heard.standing.base)) return;
-  const { standing, worktree } = heard;
+  const pullRequest = pullRequestOf(services, session);
+  if (
+    !pullRequest ||
+    !isOpen(pullRequest.standing) ||
+    !pullRequest.known.formerBases.includes(pullRequest.standing.base)
+  )
+    return;
+  const { standing, worktree } = pullRequest;
   const { git, store, env, signal } = caller.repository;
   const { base } = await sitesOf(git, worktree, store.worktrees);
   if (base === null || base === standing.base) return;

@@ -5,7 +5,8 @@ import { plural } from '../../base/text.ts';
 import { numberOf } from '../../protocol/describe/pull-requests.ts';
 import type { ForgeCheck, ReviewThread, SessionPullRequest } from '../../protocol/forge.ts';
 import { FORGE_NEEDS, type ForgeNeedKind, type Need } from '../../protocol/methods/inbox.ts';
-import type { Standing, Trail } from './records.ts';
+import { numberOf } from '../../protocol/pull-requests/describe.ts';
+import type { BranchRecord, Standing } from './records.ts';
 
 export type ForgeNeed = Need & { kind: ForgeNeedKind };
 
@@ -32,18 +33,22 @@ export function failedIn({ checks }: Standing): ForgeCheck[] {
   return checks.filter(({ state }) => state === 'failed');
 }
 
-export function newFailures({ standing, seen }: Trail): ForgeCheck[] {
+function keysOfFailures(standing: Standing): string[] {
+  return failedIn(standing).map((check) => keyOfCheck(standing, check));
+}
+
+export function newFailures({ standing, seen }: BranchRecord): ForgeCheck[] {
   if (!standing || !isOpen(standing)) return [];
   return failedIn(standing).filter((check) => !seen.includes(keyOfCheck(standing, check)));
 }
 
-/** Those in which someone else has had the last word. Whoever replies has read what came before. */
-export function newThreads({ standing, seen }: Trail): ReviewThread[] {
+/** The threads in which someone else has had the last word. Whoever replies has read what came before. */
+export function newThreads({ standing, seen }: BranchRecord): ReviewThread[] {
   if (!standing || !isOpen(standing)) return [];
-  const known = new Set(seen);
+  const seenKeys = new Set(seen);
   return standing.threads.filter(
     (thread) =>
-      !thread.isResolved && thread.comments.at(-1)?.isOwn === false && !known.has(keysOfThread(thread).at(-1) ?? ''),
+      !thread.isResolved && thread.comments.at(-1)?.isOwn === false && !seenKeys.has(keysOfThread(thread).at(-1) ?? ''),
   );
 }
 
@@ -52,15 +57,15 @@ export function keyOfEnd({ state, number }: Standing): string {
 }
 
 /** In our own words alone, since agents can read a summary. */
-function summaryOf(trail: Trail, kind: ForgeNeedKind): string | undefined {
-  const { standing, seen } = trail;
+function summaryOf(known: BranchRecord, kind: ForgeNeedKind): string | undefined {
+  const { standing, seen } = known;
   if (!standing) return undefined;
   const number = numberOf(standing);
   if (kind === 'merged' || kind === 'closed') {
     const isNews = standing.state === kind && !seen.includes(keyOfEnd(standing));
     return isNews ? `${number} was ${kind === 'merged' ? kind : 'closed without merging'}` : undefined;
   }
-  const { length } = kind === 'review' ? newThreads(trail) : newFailures(trail);
+  const { length } = kind === 'review' ? newThreads(known) : newFailures(known);
   if (length === 0) return undefined;
   return kind === 'review'
     ? `New comments in ${plural(length, 'thread')} on ${number}`
@@ -68,41 +73,40 @@ function summaryOf(trail: Trail, kind: ForgeNeedKind): string | undefined {
 }
 
 /** The most pressing first. */
-export function needsIn(trail: Trail): ForgeNeed[] {
+export function needsIn(known: BranchRecord): ForgeNeed[] {
   return FORGE_NEEDS.flatMap((kind) => {
-    const summary = summaryOf(trail, kind);
-    return summary ? { kind, summary, since: trail.since[kind] ?? trail.heardAt ?? '' } : [];
+    const summary = summaryOf(known, kind);
+    return summary ? { kind, summary, since: known.since[kind] ?? known.heardAt ?? '' } : [];
   });
 }
 
 /** Takes in an answer from the forge, and returns the needs that it has brought. */
-export function hear(trail: Trail, standing: Standing, time: string): ForgeNeed[] {
-  const isSame = trail.standing?.number === standing.number;
-  const before = isSame ? needsIn(trail) : [];
-  if (!isSame) Object.assign(trail, { isSettled: false, hasMovedOn: false });
-  const failures = failedIn(standing).map((check) => keyOfCheck(standing, check));
-  // One that is reopened may be closed again.
+export function noteAnswer(known: BranchRecord, standing: Standing, time: string): ForgeNeed[] {
+  const isSame = known.standing?.number === standing.number;
+  const before = isSame ? needsIn(known) : [];
+  if (!isSame) Object.assign(known, { isSettled: false, hasMovedOn: false });
+  const failures = keysOfFailures(standing);
+  // A pull request that is reopened may be closed again.
   const isPast = (key: string): boolean =>
     key.startsWith('check ') ? !key.includes(standing.head.commit) : key.startsWith('closed ') && isOpen(standing);
-  Object.assign(trail, {
+  Object.assign(known, {
     standing,
     number: standing.number,
     heardAt: time,
-    seen: trail.seen.filter((key) => !isPast(key)),
-    sent: trail.sent.filter((key) => !isPast(key)),
+    seen: known.seen.filter((key) => !isPast(key)),
+    sent: known.sent.filter((key) => !isPast(key)),
     since: Object.fromEntries(before.map(({ kind, since }) => [kind, since])),
-    logs: pickBy(trail.logs, (_, key) => failures.includes(key)),
+    logs: pickBy(known.logs, (_, key) => failures.includes(key)),
   });
-  return needsIn(trail).filter(({ kind }) => !before.some((need) => need.kind === kind));
+  return needsIn(known).filter(({ kind }) => !before.some((need) => need.kind === kind));
 }
 
 /** The branch has moved on its remote. What failed before is then of no interest, however late the forge says so. */
-export function notePush(trail: Trail, tip: string | null): void {
-  const { standing } = trail;
+export function notePush(known: BranchRecord, tip: string | null): void {
+  const { standing } = known;
   if (tip && standing && tip !== standing.head.commit) {
-    const failures = failedIn(standing).map((check) => keyOfCheck(standing, check));
-    if (trail.tip === standing.head.commit) trail.seen = union(trail.seen, failures);
-    trail.hasMovedOn ||= standing.state === 'merged';
+    if (known.tip === standing.head.commit) known.seen = union(known.seen, keysOfFailures(standing));
+    known.hasMovedOn ||= standing.state === 'merged';
   }
-  trail.tip = tip;
+  known.tip = tip;
 }

@@ -16,7 +16,7 @@ export function plainLine(text: string): string {
 
 export function plainLog(log: string): string {
   const plain = asOthersText(log);
-  // From a whole line, since a cut could undo what has made a word harmless.
+  // It starts at a whole line, since a cut within one could remove the backslash that escapes an @.
   return plain.length > MAX_LOG_CHARS ? plain.slice(-MAX_LOG_CHARS).replace(/^.*\n?/, '') : plain;
 }
 
@@ -31,7 +31,7 @@ function plainComment({ author, body, ...rest }: ThreadComment): ThreadComment {
   return { ...rest, author: plainLine(author), body: cut.toWellFormed() };
 }
 
-/** Of a long one, the first comment and the latest. */
+/** A long thread keeps its first comment and its latest ones. */
 export function plainThread({ comments: [opening, ...replies], file, ...rest }: ReviewThread): ReviewThread {
   const first = opening ? [plainComment(opening)] : [];
   const latest: ThreadComment[] = [];

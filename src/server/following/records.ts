@@ -40,13 +40,14 @@ export function standingIn(status: PullRequestStatus): Standing {
   return standing.parse(status);
 }
 
-/** All that is known of one worktree's branch on the forge. */
-export const trail = z.looseObject({
+/** What is known of one worktree's branch on the forge. */
+export const branchRecord = z.looseObject({
   /** Where the branch stood on its remote at the last look. */
   tip: maybeText.default(null),
-  /** The pull request that its record named then. */
+  /** The pull request that the worktree had then. */
   number: z.int().nullable().default(null),
   standing: standing.optional().catch(undefined),
+  /** When the forge gave that answer. */
   heardAt: maybeText.default(null),
   /** Its merge has been recorded in the worktrees. */
   isSettled: z.boolean().default(false),
@@ -54,15 +55,16 @@ export const trail = z.looseObject({
   hasMovedOn: z.boolean().default(false),
   /** The branches of the merged pull requests that it was stacked on. */
   formerBases: z.array(text).default([]),
-  /** The keys of the news that is not to come again, and of that which its agent has been sent. */
+  /** The keys of the news that has left the inbox for good. */
   seen: z.array(text).default([]),
+  /** The keys of the news that its agent has been sent. */
   sent: z.array(text).default([]),
   /** When each kind of need arose. */
   since: z.record(text, text).default({}),
-  /** Of its failed checks, by key. */
+  /** The logs of its failed checks, by key. */
   logs: z.record(text, text).default({}),
 });
-export type Trail = z.infer<typeof trail>;
+export type BranchRecord = z.infer<typeof branchRecord>;
 
 export const followingFormat = {
   version: 1,
@@ -73,7 +75,7 @@ export const followingFormat = {
     /** The settings, as last read, say not to follow. */
     isOff: z.boolean().default(false),
     /** By worktree id. */
-    trails: z.record(text, trail).default({}),
+    trails: z.record(text, branchRecord).default({}),
   }),
 };
 export type StoredFollowing = z.infer<typeof followingFormat.schema>;
