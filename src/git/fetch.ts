@@ -3,7 +3,7 @@ import { newId } from '../base/ids.ts';
 import { nonEmptyLines } from '../base/text.ts';
 import { NEVER_ASK } from '../os/askpass.ts';
 import type { Git, GitOptions } from './git.ts';
-import { branchOf, branchRef } from './refs.ts';
+import { branchOf, branchRef, trackingRef } from './refs.ts';
 import { Remotes, USUAL_REMOTES } from './remotes.ts';
 import { tipsOf } from './target.ts';
 
@@ -11,7 +11,7 @@ const FETCH_LIMIT_MS = 20_000;
 const TICK_MS = 250;
 /** The exit code of `git ls-remote`. */
 const NO_SUCH_REF = 2;
-const NOTHING_MORE = ['--no-tags', '--no-write-fetch-head', '--no-recurse-submodules', '--no-prune'];
+const ONLY_THAT_REF = ['--no-tags', '--no-write-fetch-head', '--no-recurse-submodules', '--no-prune'];
 
 interface FetchOptions extends Patience {
   target: string | null;
@@ -19,6 +19,7 @@ interface FetchOptions extends Patience {
   from?: string;
 }
 
+/** Says when to give up on a fetch. */
 export interface Patience {
   signal: AbortSignal;
   /** The time that the user takes over a password does not count. */
@@ -62,8 +63,8 @@ export function fetchTip(
   return withFetch(git, patience, async (fetch) => {
     const branch = (await git.lines(['remote'])).includes(remote) ? branchOf(ref) : null;
     // FETCH_HEAD is the user's, and any other fetch would overwrite it.
-    const into = branch ? `refs/remotes/${remote}/${branch}` : `refs/spinney-fetch/${newId()}`;
-    const whyNot = await fetch(remote, [`+${ref}:${into}`], NOTHING_MORE);
+    const into = branch ? trackingRef(remote, branch) : `refs/spinney-fetch/${newId()}`;
+    const whyNot = await fetch(remote, [`+${ref}:${into}`], ONLY_THAT_REF);
     if (whyNot) return { whyNot };
     const commit = await git.idOf(into);
     if (!branch) await git.run(['update-ref', '-d', into]);
@@ -95,15 +96,20 @@ export async function fetchStart(git: Git, order: FetchOptions): Promise<string 
     const isFound = !named && ((await git.commitOf(branch)) || (await tipsOf(git, branch)).remote);
     const unasked = (named ? [named.remote] : wanted).filter((remote) => !remotes.fetchesAll(remote));
     for (const remote of [...unasked, ...(named || isFound ? [] : others)])
-      if (!(await fetch(remote, [`+${branchRef(branch)}:refs/remotes/${remote}/${branch}`]))) return undefined;
+      if (!(await fetch(remote, [`+${branchRef(branch)}:${trackingRef(remote, branch)}`]))) return undefined;
     // Git fetches a tag unasked only if it is on a branch.
     if (!named && !isFound) await fetch(wanted[0] ?? '', ['tag', branch]);
     return undefined;
   });
 }
 
-/** `fetchTip`, where no one could give a password. Returns whether the remote answered, if only that it has no such ref. */
-export async function fetchUnasked(asking: Git, remote: string, ref: string, signal: AbortSignal): Promise<boolean> {
+/** Fetches a ref without asking for a password. Returns whether the remote answered, even to say that it has no such ref. */
+export async function fetchInBackground(
+  asking: Git,
+  remote: string,
+  ref: string,
+  signal: AbortSignal,
+): Promise<boolean> {
   const git = asking.with(NEVER_ASK);
   const patience = { signal, isAsking: () => false };
   if (!ref.startsWith('refs/') || !(await git.succeeds(['check-ref-format', ref]))) return true;

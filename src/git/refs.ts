@@ -13,6 +13,23 @@ export function branchOf(ref: string | undefined): string | null {
   return ref?.startsWith('refs/heads/') ? ref.slice('refs/heads/'.length) : null;
 }
 
+export const REMOTES = 'refs/remotes/';
+
+/** The ref that tracks a remote's branch here. */
+export function trackingRef(remote: string, branch: string): string {
+  return `${REMOTES}${remote}/${branch}`;
+}
+
+/** Whether the remote's HEAD names this branch, as far as is known here. */
+export async function isDefaultBranch(git: Git, remote: string, branch: string): Promise<boolean> {
+  return (await git.ask(['symbolic-ref', '--quiet', trackingRef(remote, 'HEAD')])) === trackingRef(remote, branch);
+}
+
+/** The last commit that a branch shares with `other`. Undefined if there is none, or if either is missing. */
+export async function lastSharedCommit(git: Git, branch: string, other: string): Promise<string | undefined> {
+  return (await git.attempt(['merge-base', branchRef(branch), other])).stdout.trim() || undefined;
+}
+
 export async function currentBranch(git: Git): Promise<string | null> {
   return branchOf(await git.ask(['symbolic-ref', '--quiet', 'HEAD']));
 }

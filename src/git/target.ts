@@ -1,11 +1,9 @@
 import { uniq } from 'es-toolkit';
 import { syntheticCommit } from './commits.ts';
 import type { Git } from './git.ts';
-import { branchOf, branchRef, currentBranch } from './refs.ts';
+import { branchOf, branchRef, currentBranch, REMOTES, trackingRef } from './refs.ts';
 import { USUAL_REMOTES, usualAmong } from './remotes.ts';
 import { mergeTrees } from './trees.ts';
-
-const REMOTES = 'refs/remotes/';
 
 interface Tips {
   local?: string;
@@ -27,7 +25,7 @@ export async function tipsOf(git: Git, branch: string | null, chosen?: string): 
     const named = [chosen, USUAL_REMOTES[0]].find((each) => each !== undefined && having.includes(each));
     // A colleague's remote may have a branch of the same name, which says nothing of the user's.
     const remote = named ?? usualAmong(local && having.length > 0 ? await git.lines(['remote']) : having);
-    return remote && having.includes(remote) ? `${REMOTES}${remote}/${branch}` : undefined;
+    return remote && having.includes(remote) ? trackingRef(remote, branch) : undefined;
   };
   const ref = upstream?.startsWith(REMOTES) ? upstream : await namesake();
   const commit = ref && (rows.find(([name]) => name === ref)?.[1] ?? (await git.commitOf(ref)));

@@ -1,5 +1,6 @@
 import { basename } from 'node:path';
 import { flatMapAsync } from 'es-toolkit';
+import { SHELL } from '../../agents/profiles.ts';
 import { SpinneyError } from '../../base/errors.ts';
 import { usersProgramsIn } from '../../os/processes/ownership.ts';
 import { describeSpared, listPrograms } from '../../os/processes/users-programs.ts';
@@ -7,12 +8,12 @@ import { adoptWorktree, releaseWorktree, takeAdoptionBack } from '../../worktree
 import { type Candidate, examine } from '../../worktree/adopt/examine.ts';
 import { findAdoptable } from '../../worktree/adopt/find.ts';
 import { nameForFolder, numbered } from '../../worktree/create/names.ts';
-import { folderOf as folderOfWorktree } from '../../worktree/store/admin-folder.ts';
+import { folderOf } from '../../worktree/store/admin-folder.ts';
 import type { Worktree } from '../../worktree/store/records.ts';
 import { agentOf, conversationLeftIn } from '../agents/conversation.ts';
 import { requireNoEditor } from '../beside/editors.ts';
 import type { Actions } from '../checkpoints/actions.ts';
-import { folderOf } from '../create/launcher.ts';
+import { workingFolderOf } from '../create/launcher.ts';
 import { planSession } from '../create/plan.ts';
 import { requireTrustedCode } from '../project/trusted-code.ts';
 import { withLock } from '../rpc/caller.ts';
@@ -48,16 +49,16 @@ export const adopt: Handler<'adopt'> = async (services, request, { path, ...para
     const candidate = await examine(repository, path, settings.target);
     const { head: commit, subfolder } = candidate;
     const source = candidate.branch ?? candidate.path;
-    const runsAgent = record.profile !== null && record.agent !== 'shell';
+    const runsAgent = record.profile !== null && record.agent !== SHELL;
     await requireTrustedCode(repository, settings, [{ commit, source, setsUp: false, runsAgent }]);
     const name = await chooseName(sessions, repository, params.name, numbered(nameForFolder(basename(candidate.path))));
 
     const worktree = await adoptWorktree(repository, candidate, { ...settings, name });
     try {
       const session = launcher.draft({ ...record, name, subfolder, worktreeId: worktree.id });
-      const place = { cwd: await folderOf(project, session), env: held.env };
+      const place = { cwd: await workingFolderOf(project, session), env: held.env };
       const forkOf = await conversationLeftIn(agentOf(session.record), place);
-      // A copy, since the user may still have the original open, and Claude Code takes the folder for that one's own.
+      // It gets a copy: the user may still have the original open, and Claude Code counts the folder as the original's own.
       if (forkOf) Object.assign(session.record, { forkOf, isFork: false });
       const announcement = await remarksOn(candidate, worktree, !!forkOf);
       return await launcher.startDraft(held, session, { size: params.size, announcement });
@@ -98,7 +99,7 @@ export const release: Handler<'release'> = ({ sessions, lifecycle, checkpointer,
       await checkpointer.settled([worktree.id]);
       return left;
     });
-    const path = (await folderOfWorktree(repository.project, worktree)) ?? worktree.path;
+    const path = (await folderOf(repository.project, worktree)) ?? worktree.path;
     const outcome = await releaseWorktree(repository, worktree);
     for (const session of going) await sessions.close(session);
     await noteIrreversible(repository, `release ${name}`);

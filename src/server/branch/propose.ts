@@ -15,7 +15,7 @@ import type { PullRequestDraft, PushResult } from '../../protocol/methods/landin
 import { subjectOf } from '../../worktree/merge/messages.ts';
 import { closing, draftText, referenceTo } from '../../worktree/publish/draft.ts';
 import { pullRequestLink } from '../../worktree/publish/link.ts';
-import { nothingToPush } from '../../worktree/publish/push.ts';
+import { nothingToPush } from '../../worktree/publish/outgoing.ts';
 import { readTemplate } from '../../worktree/publish/template.ts';
 import type { Repository } from '../../worktree/repository.ts';
 import { snapshotOf, type WorktreeSnapshot } from '../../worktree/status/worktree-snapshot.ts';
@@ -27,7 +27,7 @@ import type { Handler } from '../services.ts';
 import type { Session } from '../sessions/session.ts';
 import { messageWriter } from './messages.ts';
 
-interface Subject {
+interface SessionWork {
   session: Session;
   worktree: Worktree;
   work: WorktreeSnapshot;
@@ -43,8 +43,8 @@ interface Destination {
 
 type DraftOptions = Omit<Params<'draftPullRequest'>, 'session'>;
 
-/** As far as an attempt got. */
-interface Reached {
+/** What an attempt to open one had found out, for the link that is given if it fails. */
+interface Progress {
   destination?: Destination;
   forge?: Forge;
 }
@@ -63,24 +63,24 @@ export const draftPullRequest: Handler<'draftPullRequest'> = async (services, re
   const work = await snapshotOf(repository, worktree);
   const hasWork = work.history.commits.length > 0 || (params.commit && isDirty(work.included));
   if (!hasWork) throw nothingToPush(worktree, work);
-  const standing: Omit<PullRequestDraft, keyof PullRequestText> = { base: null, open: null, trouble: null };
+  const facts: Omit<PullRequestDraft, keyof PullRequestText> = { base: null, open: null, trouble: null };
   let forge: Forge | undefined;
   try {
     const { site, fork, branch, base } = await destinationOf(repository, worktree);
-    standing.base = base;
+    facts.base = base;
     forge = await forgeFor(site, { env, signal });
     const [found] = await forge.statusOf([{ branch, site: fork ?? site }]);
-    if (found) standing.open = { number: found.number, url: found.url };
+    if (found) facts.open = { number: found.number, url: found.url };
   } catch (error) {
-    standing.trouble = reportOf(error);
-    standing.givesLink = givesLink(standing.trouble, forge);
+    facts.trouble = reportOf(error);
+    facts.givesLink = givesLink(facts.trouble, forge);
   }
-  return { ...(await draftFor(repository, { session, worktree, work }, forge, params)), ...standing };
+  return { ...(await draftFor(repository, { session, worktree, work }, forge, params)), ...facts };
 };
 
 async function draftFor(
   repository: Repository,
-  { session, worktree, work }: Subject,
+  { session, worktree, work }: SessionWork,
   forge: Forge | undefined,
   { commit, message, summary }: DraftOptions,
 ): Promise<PullRequestText> {
@@ -93,7 +93,7 @@ async function draftFor(
   const pending =
     commit && isDirty(work.included) ? [{ message: await messages.forUncommitted(work), parents: [] }] : [];
   const all = [...commits, ...pending];
-  // The target's, since that is the one that its reviewers ask for.
+  // The template is the target's, since that is the one that the reviewers ask for.
   const source = work.target?.remote?.commit ?? work.target?.commit ?? work.head;
   return draftText({
     title: given.title || subjectOf(await messages.forSquash(all)),
@@ -111,11 +111,11 @@ async function destinationOf({ git, store }: Repository, worktree: Worktree): Pr
   }
   if (!site) throw noForge();
   const isFork = (other?: URL): boolean => other !== undefined && !isSameRepository(other, site);
-  const parent = store.worktrees.find((each) => each.branch === worktree.target);
+  const below = store.onBranch(worktree.target);
   // The project may have a branch of the same name, which would be the wrong base.
-  if (parent && isFork((await sitesOf(git, parent, store.worktrees)).pushSite)) {
-    const message = `${worktree.name} is stacked on ${parent.name}, whose branch is in a fork and so cannot be a base.`;
-    throw new SpinneyError('no-target', message, `Open it once the pull request of ${parent.name} is merged.`);
+  if (below && isFork((await sitesOf(git, below, store.worktrees)).pushSite)) {
+    const message = `${worktree.name} is stacked on ${below.name}, whose branch is in a fork and so cannot be a base.`;
+    throw new SpinneyError('no-target', message, `Open it once the pull request of ${below.name} is merged.`);
   }
   return { site, branch, base, fork: isFork(pushSite) ? pushSite : undefined };
 }
@@ -123,26 +123,26 @@ async function destinationOf({ git, store }: Repository, worktree: Worktree): Pr
 /** For a branch that has just been pushed. Without a tool for its forge, it gives the page on which to open one. */
 export async function propose(
   caller: Caller,
-  subject: Subject,
+  sessionWork: SessionWork,
   { title, body, message, draft = false }: Params<'push'>,
   signal: AbortSignal,
 ): Promise<Pick<PushResult, 'url' | 'opened' | 'number' | 'isNew'>> {
   const { repository, env } = caller;
-  const { worktree } = subject;
+  const { worktree } = sessionWork;
   const warn = (text: string): void => caller.notify({ level: 'warning', text });
-  const reached: Reached = {};
+  const progress: Progress = {};
   let proposed: PullRequest & { isNew: boolean };
   try {
-    reached.destination = await destinationOf(repository, worktree);
-    reached.forge = await forgeFor(reached.destination.site, { env, signal });
-    const drafted = await draftFor(repository, subject, reached.forge, { message });
+    progress.destination = await destinationOf(repository, worktree);
+    progress.forge = await forgeFor(progress.destination.site, { env, signal });
+    const drafted = await draftFor(repository, sessionWork, progress.forge, { message });
     const text = { title: title ?? drafted.title, body: body ?? drafted.body };
-    proposed = await reached.forge.propose({ ...reached.destination, ...text, isDraft: draft });
+    proposed = await progress.forge.propose({ ...progress.destination, ...text, isDraft: draft });
   } catch (error) {
     signal.throwIfAborted();
     const report = reportOf(error);
-    if (!givesLink(report, reached.forge)) throw await notOpened(caller, worktree, reached, report);
-    const url = await linkTo(caller, reached, { title, body });
+    if (!givesLink(report, progress.forge)) throw await notOpened(caller, worktree, progress, report);
+    const url = await linkTo(caller, progress, { title, body });
     // Any other forge has no tool to miss.
     if (report.code !== 'no-forge' || !url) warn(`${report.message} ${report.hint}`);
     return { url, opened: false };
@@ -155,7 +155,7 @@ export async function propose(
 
 async function linkTo(
   { env }: Caller,
-  { destination, forge }: Reached,
+  { destination, forge }: Progress,
   text?: Partial<PullRequestText>,
 ): Promise<string | null> {
   if (!destination) return null;
@@ -167,12 +167,12 @@ async function linkTo(
 async function notOpened(
   caller: Caller,
   worktree: Worktree,
-  reached: Reached,
+  progress: Progress,
   { code, message, hint, details }: ErrorReport,
 ): Promise<SpinneyError> {
-  const { destination } = reached;
+  const { destination } = progress;
   const advice = code === 'forge-refused' ? await adviceOnBase(caller.repository, worktree) : undefined;
-  const link = await linkTo(caller, reached);
+  const link = await linkTo(caller, progress);
   return new SpinneyError(
     code === 'no-target' ? code : 'pr-failed',
     `${destination?.branch ?? worktree.branch} was pushed, but no pull request was opened. ${message}`,
@@ -181,9 +181,9 @@ async function notOpened(
   );
 }
 
-/** A stacked session's base is not there until its parent has been pushed. */
+/** A stacked session's base is not there until the session below it has been pushed. */
 async function adviceOnBase({ git, store }: Repository, { target }: Worktree): Promise<string | undefined> {
-  const parent = store.worktrees.find(({ branch }) => branch === target);
-  if (!parent || parent.pushed || parent.pushesTo || (await tipsOf(git, parent.branch)).remote) return undefined;
-  return `It is stacked on ${parent.name}, so push that first: spinney push ${parent.name} --pr`;
+  const below = store.onBranch(target);
+  if (!below || below.pushed || below.pushesTo || (await tipsOf(git, below.branch)).remote) return undefined;
+  return `It is stacked on ${below.name}, so push that first: spinney push ${below.name} --pr`;
 }

@@ -1,25 +1,40 @@
+import { SpinneyError } from '../../base/errors.ts';
 import { Remotes } from '../../git/remotes.ts';
 import { isDirty } from '../../git/snapshot/changes.ts';
 import { worktreeEnvironment } from '../../worktree/environment/environment.ts';
-import {
-  branchThere,
-  chooseOutgoing,
-  chooseRemote,
-  nothingToPush,
-  pushBranch,
-  requireOnBranch,
-  requireOwnBranch,
-} from '../../worktree/publish/push.ts';
+import { branchThere, chooseRemote, requireOnBranch, requireOwnBranch } from '../../worktree/publish/destination.ts';
+import { chooseOutgoing, nothingToPush } from '../../worktree/publish/outgoing.ts';
+import { pushBranch } from '../../worktree/publish/push.ts';
+import type { Repository } from '../../worktree/repository.ts';
 import { snapshotOf } from '../../worktree/status/worktree-snapshot.ts';
+import type { Worktree } from '../../worktree/store/records.ts';
 import { programRunner } from '../checks/run-program.ts';
-import { requireWritableFork } from '../create/pull-request.ts';
 import { leaveMergedBase } from '../following/new-base.ts';
+import { forgeOf } from '../project/forge.ts';
 import { trustedHooks } from '../project/trusted-code.ts';
 import { cancelledBy } from '../rpc/caller.ts';
 import type { Handler } from '../services.ts';
 import { commitWork } from './commit-work.ts';
 import { messageWriter } from './messages.ts';
 import { propose } from './propose.ts';
+
+/** The forge is asked again, since the fork's owner may have allowed pushes since the session started. */
+async function requireWritableFork(repository: Repository, worktree: Worktree): Promise<void> {
+  const { name, fromFork, pullRequest } = worktree;
+  if (!pullRequest || (fromFork !== 'read-only' && fromFork !== 'deleted')) return;
+  const { number } = pullRequest;
+  if (fromFork === 'read-only' && (await (await forgeOf(repository, worktree)).pullRequest(number)).head.isWritable)
+    return;
+  const instead = `propose the work yourself: spinney fork ${name} NEW, then spinney push NEW --pr`;
+  const [why, hint] =
+    fromFork === 'deleted'
+      ? [`The fork of pull request ${number} has been deleted`, `You can ${instead}`]
+      : [
+          `You may not push to the fork of pull request ${number}`,
+          `Ask its author to allow edits by maintainers, or ${instead}`,
+        ];
+  throw new SpinneyError('not-writable', `${why}, so nothing was pushed.`, hint);
+}
 
 /** It changes nothing here that another operation reads, so a slow remote holds up no other. */
 export const push: Handler<'push'> = async (services, request, params) => {

@@ -1,12 +1,12 @@
-// Bringing the target into a worktree, and asking its agent to put right what keeps it from landing.
+// Bringing the target into a worktree, and asking its agent to resolve the conflicts.
 
 import { errorFrom, reportOf, SpinneyError } from '../../base/errors.ts';
 import { abridged, printable } from '../../base/text.ts';
 import { countCommits } from '../../git/commits.ts';
 import { partsOf, type Target } from '../../git/target.ts';
 import type { Params } from '../../protocol/api.ts';
-import { COMMITTED_FIRST, describeSync, isFixable } from '../../protocol/describe/results.ts';
-import type { QueueItem, SyncResult } from '../../protocol/methods/landing.ts';
+import { COMMITTED_FIRST, describeSync } from '../../protocol/describe/results.ts';
+import type { SyncResult } from '../../protocol/methods/landing.ts';
 import { COMMIT_HOOKS, MERGE_HOOKS } from '../../worktree/git-hooks/git-hooks.ts';
 import { applyPendingCommits } from '../../worktree/merge/advance-head.ts';
 import { chooseTarget, readTarget } from '../../worktree/merge/preconditions.ts';
@@ -32,8 +32,6 @@ import { messageWriter } from './messages.ts';
 import { fetchPushed, requireNotRewritten } from './pushed-by-others.ts';
 
 const MAX_FILES = 50;
-/** At four bytes each, these still fit in a prompt. */
-const MAX_OUTPUT_CHARS = 20_000;
 
 export const sync: Handler<'sync'> = async (services, request, params) => {
   const session = services.sessions.require(params.session);
@@ -139,7 +137,7 @@ async function bringInTarget(job: Job, target: Target, named: string): Promise<S
   const incoming = (): Promise<Incoming> => findIncoming(repository, worktree, target);
   const { count: commits, hasWithdrawn } = await incoming();
   if (commits === 0 && !hasWithdrawn) return untouched(session.record.name, named);
-  const theirs = repository.store.worktrees.find(({ branch }) => branch === named);
+  const theirs = repository.store.onBranch(named);
   const code = theirs ? [codeOf(theirs)] : partsOf(target).map((commit) => ({ commit, source: named }));
   const result = await mergeIn(job, target, { code, incoming });
   return { ...result, target: named, commits, ...(hasWithdrawn && { withdrawn: true }) };
@@ -170,7 +168,8 @@ async function mergeIn(
   return { ...untouched(name, target.name), committed, conflicts, ...namingResolved(resolved) };
 }
 
-function listOf(files: string[]): string {
+/** For a prompt. */
+export function listOfFiles(files: string[]): string {
   return abridged(files, MAX_FILES)
     .map((file) => `- ${printable(file).slice(0, 300)}`)
     .join('\n');
@@ -179,46 +178,8 @@ function listOf(files: string[]): string {
 function resolvePrompt({ target, conflicts }: SyncResult): string {
   return [
     `I have merged ${printable(target)} into your branch, and these files conflict:`,
-    listOf(conflicts),
+    listOfFiles(conflicts),
     'Resolve each conflict so that what both sides meant is kept, and leave no conflict markers. Check that the result ' +
       'works, then finish the merge with "git add" and "git commit --no-edit". Do not abort it, and do not use git stash.',
   ].join('\n\n');
 }
-
-function fixPrompt({ name, error }: QueueItem, output: string[], checkCommand?: string): string {
-  const { code, message = '', details = [] } = error ?? {};
-  if (code === 'conflict-markers') {
-    return `Your work could not be merged, because these files still hold conflict markers. Resolve them.\n\n${listOf(details)}`;
-  }
-  const isCheck = code === 'check-failed';
-  return [
-    `Your work could not be merged. ${printable(message)}`,
-    isCheck && checkCommand && `The check is: ${printable(checkCommand).slice(0, 1000)}`,
-    `This is the end of the output:\n\n${output.join('\n').slice(-MAX_OUTPUT_CHARS)}`,
-    isCheck &&
-      `If it passes in your worktree, it fails together with newer work: "spinney sync ${name}" brings that in.`,
-    'Find the cause and fix it.',
-  ]
-    .filter(Boolean)
-    .join('\n\n');
-}
-
-export const askToFix: Handler<'askToFix'> = async (services, request, params) => {
-  const { merges } = services;
-  const item = merges.requireItem(params.item);
-  const { name, error, options } = item;
-  if (!isFixable(item)) {
-    const hint = error?.hint ?? 'See the queue: spinney queue';
-    throw new SpinneyError('nothing-to-fix', `The merge of ${name} met nothing that its agent could put right.`, hint);
-  }
-  const session = item.session ?? name;
-  let asked = true;
-  if (error?.code === 'conflict') {
-    ({ asked } = await sync(services, request, { session, from: options.into, ask: true }));
-  } else {
-    const { checkCommand } = await request.settings();
-    await givePrompt(services, request, { session, text: fixPrompt(item, merges.outputOf(item), checkCommand) });
-  }
-  if (asked) await merges.markAsked(item);
-  return { name, asked };
-};

@@ -5,13 +5,13 @@ import type { Checkpoint, List } from '../../worktree/checkpoints/list.ts';
 import { placeAt, turnsDroppedBy } from '../../worktree/checkpoints/points.ts';
 import { conversationPlace, placeNow } from '../agents/place.ts';
 import { cutConversation } from '../agents/rewind.ts';
-import { folderOf } from '../create/launcher.ts';
+import { workingFolderOf } from '../create/launcher.ts';
 import type { Caller } from '../rpc/caller.ts';
 import type { Uses } from '../services.ts';
 import type { Session } from '../sessions/session.ts';
 
 export async function placeOf({ repository, env }: Caller, session: Session): Promise<AgentPlace> {
-  return { cwd: await folderOf(repository.project, session), env };
+  return { cwd: await workingFolderOf(repository.project, session), env };
 }
 
 /** A copy of a session's conversation as it was at a checkpoint, which `point` has named. */

@@ -79,7 +79,7 @@ export function launchNotesOf(session: Session): Notes<{ launch: { caller: Calle
 }
 
 /** Where a session's program runs. */
-export async function folderOf({ root }: Project, session: Session): Promise<string> {
+export async function workingFolderOf({ root }: Project, session: Session): Promise<string> {
   const top = session.worktree?.path ?? root;
   const below = join(top, session.record.subfolder);
   // A folder that git does not track is missing from a new worktree.
@@ -271,7 +271,7 @@ export class Launcher {
   ): Promise<OwnProgram> {
     const { record, task } = session;
     if (record.host) return prepareOnHost(this.log, caller, session, record.host, await load());
-    const cwd = await folderOf(caller.repository.project, session);
+    const cwd = await workingFolderOf(caller.repository.project, session);
     const own = isSplitFor('dev', record) ? await prepareDevServer(this.sessions, caller, session) : {};
     const env = { ...(await load(pane, cwd)), ...own };
     await requireProgram(record.command, env, cwd);

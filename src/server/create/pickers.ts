@@ -18,7 +18,7 @@ async function targetFor(caller: Caller): Promise<string | null> {
   return projectTarget(caller.repository.git, (await caller.settings()).target);
 }
 
-async function forgeFor(caller: Caller): Promise<Forge> {
+async function projectForge(caller: Caller): Promise<Forge> {
   if (!caller.repository.project.hasGit) throw noForge();
   return forgeOf({ ...caller.repository, signal: caller.signal }, { target: await targetFor(caller) });
 }
@@ -28,17 +28,17 @@ export const freeBranches: Handler<'freeBranches'> = async ({ project }, request
 });
 
 export const openIssues: Handler<'openIssues'> = async (_, request) => {
-  const issues = await (await forgeFor(request)).openIssues();
+  const issues = await (await projectForge(request)).openIssues();
   return { issues: issues.map((issue) => pick(issue, LISTED)) };
 };
 
 export const openPullRequests: Handler<'openPullRequests'> = async (_, request) => {
-  const all = await (await forgeFor(request)).openPullRequests();
+  const all = await (await projectForge(request)).openPullRequests();
   return { pullRequests: all.map((each) => ({ ...pick(each, [...LISTED, 'state']), branch: each.head.branch })) };
 };
 
 export const readIssue: Handler<'readIssue'> = async (_, request, params) => {
-  const forge = await forgeFor(request);
+  const forge = await projectForge(request);
   const found = await forge.issue(numberIn(params.issue, 'issue', forge.site));
   const issue = pick(found, ['number', 'url', 'title']);
   return { issue, ...pick(found, ['author', 'isOpen']), name: nameAfterIssue(issue), prompt: promptForIssue(found) };

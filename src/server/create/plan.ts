@@ -25,7 +25,7 @@ import type { Session } from '../sessions/session.ts';
 import type { NewSession, Sessions } from '../sessions/sessions.ts';
 import type { HostLaunch } from './on-host.ts';
 import { startOnNamedBranch } from './origins.ts';
-import { doubtingForks, type FetchedPullRequest, startOnPullRequest } from './pull-request.ts';
+import { type FetchedPullRequest, markIfFromFork, startOnPullRequest } from './pull-request.ts';
 
 export interface SessionPlan {
   settings: Settings;
@@ -121,7 +121,7 @@ async function chooseBeginning(
     return { start, defaultName: `pr-${fetched.pullRequest.number}` };
   }
   if (branch !== undefined) {
-    const start = doubtingForks(repository, settings, await startOnNamedBranch(repository, settings, branch));
+    const start = markIfFromFork(repository, settings, await startOnNamedBranch(repository, settings, branch));
     return { start, defaultName: nameAfterBranch(start.branch?.name ?? branch) };
   }
   if (!withChanges) return { start: await chooseStart(repository, settings, from, parent) };
@@ -234,7 +234,7 @@ async function startFromParent(repository: Repository, { worktree, record }: Ses
 
 export async function startPointFor(repository: Repository, settings: Settings, from?: string): Promise<StartPoint> {
   const { project, git } = repository;
-  if (project.hasGit) return doubtingForks(repository, settings, await chooseStartPoint(git, settings.target, from));
+  if (project.hasGit) return markIfFromFork(repository, settings, await chooseStartPoint(git, settings.target, from));
   if (settings.hooks?.WorktreeCreate && from === undefined) return { commit: '', target: null, source: '' };
   throw new SpinneyError(
     'not-a-repository',

@@ -25,7 +25,7 @@ import type { Caller } from '../rpc/caller.ts';
 import { type AskingCaller, patienceOf } from '../rpc/passphrase-prompts.ts';
 import { numberIn } from './numbers.ts';
 
-/** With these errors, a branch's name is only a likeness, or its pull request is over. */
+/** These errors mean that a branch only looks like a pull request's, or that the pull request has been merged. */
 const NO_PULL_REQUEST = ['no-forge', 'forge-tool-missing', 'forge-not-found', 'merged'];
 
 export interface FetchedPullRequest extends Pick<Worktree, 'fromFork'> {
@@ -63,14 +63,14 @@ export async function fetchPullRequest(caller: Caller, typed: string, patience: 
   // A repository that has been renamed still answers to the name that the user's remote has.
   const isProjects = site && pullRequest.url.toLowerCase().startsWith(`${site.href.toLowerCase()}/`);
   const own = isProjects ? remote : site && (await remoteFor(git, remotes.names, site));
-  // The project keeps a fork's commits too, so that takes no other login.
+  // A fork's commits are fetched from the project, which has them too, so that no other login is needed.
   const source = own ? { remote: own, ref: branchRef(head.branch) } : { remote, ref: head.ref };
   const fetched = await fetchTip(git, source, patience);
   if ('whyNot' in fetched) {
     const hint = state === 'closed' ? `If its branch was deleted, restore that on ${forge.name}.` : 'Try again.';
     throw new SpinneyError('fetch-failed', `git could not fetch pull request ${number}.`, hint, [fetched.whyNot]);
   }
-  // With an old base, commits that the base has would pass for the pull request's.
+  // If the base were out of date here, its newer commits would pass for the pull request's.
   const ofBase = await fetchTip(git, { remote, ref: branchRef(base) }, patience);
   const fromFork = own ? undefined : !site ? 'deleted' : head.isWritable ? 'writable' : 'read-only';
   const warnings = [
@@ -90,12 +90,12 @@ function numberInBranch({ branchPrefix }: Settings, branch: string): string | un
   return branch.startsWith(branchPrefix) ? /^pr-([1-9]\d*)$/.exec(branch.slice(branchPrefix.length))?.[1] : undefined;
 }
 
-/** A start from a branch that holds a fork's commits is doubted as those are, whatever names they bear. */
-export function doubtingForks({ store }: Repository, settings: Settings, start: StartPoint): StartPoint {
+/** A branch that holds a fork's commits is trusted no more than the fork, whoever those commits name as their author. */
+export function markIfFromFork({ store }: Repository, settings: Settings, start: StartPoint): StartPoint {
   const branch = start.branch?.name ?? start.target ?? '';
-  const owner = store.worktrees.find((each) => each.branch === branch);
-  const isForks = owner ? owner.fromFork : numberInBranch(settings, branch);
-  return isForks ? { ...start, origin: { ...start.origin, fromFork: 'inherited' } } : start;
+  const owner = store.onBranch(branch);
+  const isFromFork = owner ? owner.fromFork : numberInBranch(settings, branch);
+  return isFromFork ? { ...start, origin: { ...start.origin, fromFork: 'inherited' } } : start;
 }
 
 /** The pull request for which an earlier session made this local branch. Only the forge knows where its pushes go. */
@@ -128,8 +128,8 @@ async function namesHere(
   const [usual, remotes] = await Promise.all([projectTarget(git, settings.target), Remotes.read(git)]);
   const target = usual !== null && remotes.nameThere(usual) === base ? usual : base;
   // A stranger chooses what a fork's branch is called, and could take the name of one that the user means to have.
-  const apart = `${settings.branchPrefix}pr-${number}`;
-  const name = pushesTo && !fromFork ? await localNameFor(git, remotes, pushesTo, [usual, target], apart) : apart;
+  const fallback = `${settings.branchPrefix}pr-${number}`;
+  const name = pushesTo && !fromFork ? await localNameFor(git, remotes, pushesTo, [usual, target], fallback) : fallback;
   return { name, target };
 }
 
@@ -147,22 +147,4 @@ export async function startOnPullRequest(
   const start = await startOnBranch(repository, chosen, target, remote);
   const origin = { ...start.origin, fromFork, pullRequest: { number, url } };
   return { ...start, source: start.commit === commit ? `pull request ${number}` : start.source, origin };
-}
-
-/** Its author may have allowed that since the session started. */
-export async function requireWritableFork(repository: Repository, worktree: Worktree): Promise<void> {
-  const { name, fromFork, pullRequest } = worktree;
-  if (!pullRequest || (fromFork !== 'read-only' && fromFork !== 'deleted')) return;
-  const { number } = pullRequest;
-  if (fromFork === 'read-only' && (await (await forgeOf(repository, worktree)).pullRequest(number)).head.isWritable)
-    return;
-  const instead = `propose the work yourself: spinney fork ${name} NEW, then spinney push NEW --pr`;
-  const [why, hint] =
-    fromFork === 'deleted'
-      ? [`The fork of pull request ${number} has been deleted`, `You can ${instead}`]
-      : [
-          `You may not push to the fork of pull request ${number}`,
-          `Ask its author to allow edits by maintainers, or ${instead}`,
-        ];
-  throw new SpinneyError('not-writable', `${why}, so nothing was pushed.`, hint);
 }

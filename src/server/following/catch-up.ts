@@ -2,7 +2,7 @@
 
 import { sortBy, union } from 'es-toolkit';
 import type { Queue } from '../../base/queue.ts';
-import { fetchUnasked } from '../../git/fetch.ts';
+import { fetchInBackground } from '../../git/fetch.ts';
 import { branchRef } from '../../git/refs.ts';
 import { stackUnder } from '../../worktree/children/retarget.ts';
 import { hasArrived, mergedInto, recordMerge } from '../../worktree/publish/merged-there.ts';
@@ -32,7 +32,7 @@ async function fetchRef(
   ref: string,
 ): Promise<boolean> {
   const { remote } = await sitesOf(git, worktree, store.worktrees);
-  return !!remote && fetches.run(() => fetchUnasked(git, remote, ref, closing));
+  return !!remote && fetches.run(() => fetchInBackground(git, remote, ref, closing));
 }
 
 /** Others may have added to the branch. */

@@ -5,7 +5,6 @@ import { plural } from '../../base/text.ts';
 import { numberOf } from '../../protocol/describe/pull-requests.ts';
 import type { ForgeCheck, ReviewThread, SessionPullRequest } from '../../protocol/forge.ts';
 import { FORGE_NEEDS, type ForgeNeedKind, type Need } from '../../protocol/methods/inbox.ts';
-import { numberOf } from '../../protocol/pull-requests/describe.ts';
 import type { BranchRecord, Standing } from './records.ts';
 
 export type ForgeNeed = Need & { kind: ForgeNeedKind };

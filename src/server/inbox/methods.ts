@@ -3,7 +3,7 @@ import type { Params } from '../../protocol/api.ts';
 import type { Choice } from '../../protocol/methods/inbox.ts';
 import { givePrompt } from '../agents/prompt.ts';
 import { answerForTask, dismissTask, itemOfTask } from '../backlog/inbox.ts';
-import { askToFix } from '../branch/sync.ts';
+import { askToFix } from '../branch/ask-to-fix.ts';
 import { itemOfPullRequest, shownOfPullRequest } from '../following/inbox.ts';
 import { isAnyAgent } from '../rpc/agent-callers.ts';
 import { requireUser } from '../rpc/permissions.ts';

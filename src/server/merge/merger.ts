@@ -44,7 +44,7 @@ export async function mergeStack(services: MergeServices, round: Round): Promise
     const passed = await passing(services, round, stack);
     if (passed.length === 0) return NOTHING_LANDED;
     const after = await services.lock.mutate(repository, async (held) => {
-      const holder = held.store.worktrees.find(({ branch }) => branch === stack.target.name);
+      const holder = held.store.onBranch(stack.target.name);
       await held.locks.claim(...passed.map(({ order }) => order.worktree.id), holder?.id, TARGETS);
       round.signal.throwIfAborted();
       return round.countUndone() === undone ? landLayers(services, held, passed) : NOTHING_LANDED;

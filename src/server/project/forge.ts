@@ -5,6 +5,7 @@ import type { Git } from '../../git/git.ts';
 import { Remotes } from '../../git/remotes.ts';
 import { siteOfRemote } from '../../git/sites.ts';
 import { stackUnder } from '../../worktree/children/retarget.ts';
+import { branchThere } from '../../worktree/publish/destination.ts';
 import type { Repository } from '../../worktree/repository.ts';
 import type { Worktree } from '../../worktree/store/records.ts';
 
@@ -23,10 +24,10 @@ export interface Sites {
   branch: string;
 }
 
-/** Given the project's `worktrees`, work that is stacked on one of them goes where that one's does. */
+/** If the work is stacked on one of `worktrees`, its remote is that of the worktree at the bottom of the stack. */
 export async function sitesOf(git: Git, work: Work, worktrees: readonly Worktree[] = []): Promise<Sites> {
   const stack = stackUnder(work, worktrees);
-  const [, parent] = stack;
+  const [, below] = stack;
   const { target, targetRemote } = stack.at(-1) ?? work;
   const { branch = '', pushesTo } = work;
   const remotes = await Remotes.read(git);
@@ -36,8 +37,14 @@ export async function sitesOf(git: Git, work: Work, worktrees: readonly Worktree
     remote === undefined ? undefined : siteOfRemote(git, remote),
     destination === undefined ? undefined : siteOfRemote(git, destination, '--push'),
   ]);
-  const base = parent?.pushesTo?.branch ?? (work.target === null ? null : remotes.nameThere(work.target));
-  return { remote, site: site ?? pushSite, pushSite: pushSite ?? site, base, branch: pushesTo?.branch ?? branch };
+  const base = below?.pushesTo?.branch ?? (work.target === null ? null : remotes.nameThere(work.target));
+  return {
+    remote,
+    site: site ?? pushSite,
+    pushSite: pushSite ?? site,
+    base,
+    branch: branchThere({ branch, pushesTo }),
+  };
 }
 
 export async function forgeOf(

@@ -5,7 +5,7 @@ import { describeMerge, isFixable } from '../../protocol/describe/results.ts';
 import type { QueueItem } from '../../protocol/methods/landing.ts';
 import { agentOf } from '../agents/conversation.ts';
 import { SETTLE_MS } from '../agents/turns.ts';
-import { askToFix } from '../branch/sync.ts';
+import { askToFix } from '../branch/ask-to-fix.ts';
 import { cancelledBy } from '../rpc/caller.ts';
 import { checkPermission } from '../rpc/permissions.ts';
 import { absentRequest } from '../rpc/request.ts';

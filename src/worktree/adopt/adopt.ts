@@ -17,7 +17,7 @@ import { type Worktree, worktreeRecord } from '../store/records.ts';
 import { branchBeside } from '../undo/place.ts';
 import type { Candidate } from './examine.ts';
 
-/** A session's work needs a branch. No file changes by it. */
+/** Puts a detached HEAD on a new branch, since a session's work needs one. No file changes. */
 async function attachHead(repository: Repository, { path, head }: Candidate, wanted: string): Promise<string> {
   const git = repository.git.at(path);
   const branch = (await git.commitOf(branchRef(wanted))) ? await branchBeside(repository, wanted) : wanted;
@@ -61,7 +61,7 @@ export async function adoptWorktree(
   return worktree;
 }
 
-/** Forgets an adopted worktree. The links to the settings that we gave its agent are all that leaves its folder. */
+/** Forgets an adopted worktree. Nothing leaves its folder except the links to the settings that we gave its agent. */
 export async function releaseWorktree(repository: Repository, worktree: Worktree): Promise<RemovalOutcome> {
   const folder = (await folderOf(repository.project, worktree)) ?? worktree.path;
   for (const link of worktree.links.map((path) => join(folder, path))) {
@@ -71,7 +71,7 @@ export async function releaseWorktree(repository: Repository, worktree: Worktree
   return disown(repository, worktree);
 }
 
-/** For an adoption that has failed. A HEAD that was detached is so again. */
+/** Undoes an adoption that has failed, and detaches HEAD again if it was detached. */
 export async function takeAdoptionBack(repository: Repository, worktree: Worktree): Promise<void> {
   await releaseWorktree(repository, worktree);
   const git = repository.git.at(worktree.path);

@@ -100,7 +100,7 @@ export async function examine(repository: Repository, given: string, setting?: s
     const hint = 'Run "git switch -c NAME" there first, or start from a copy of its work: spinney new --with-changes';
     throw refusal(`${path} has ${target} checked out, which is the branch that sessions merge into.`, hint);
   }
-  const rival = store.worktrees.find((each) => each.branch === branch);
+  const rival = store.onBranch(branch);
   if (rival)
     throw refusal(`${path} is on ${branch}, the branch of ${rival.name}.`, 'Run "git switch -c NAME" there first.');
   return { path, subfolder: relative(path, folder), adminId, head, branch, target, lock };

@@ -13,7 +13,7 @@ const OF_SUBAGENT = /\/\.claude\/worktrees\/agent-[0-9a-f]{7,}$/;
 /** The folders of the sound worktrees that are not ours. It reads files only. */
 async function othersFolders({ project }: Repository): Promise<string[]> {
   return flatMapAsync(await listAdmins(project), async (admin) => {
-    // By the marker, since a change to that is what has us look again.
+    // This goes by the marker and not the record, because it is a change to the marker that makes us look again.
     if (await hasMarker(admin)) return [];
     const [path, lock] = await Promise.all([checkoutNamedBy(admin), readIfPresent(join(admin, 'locked'))]);
     if (!path || isWithin(path, project.stateDir) || isOurLock(lock ?? '')) return [];

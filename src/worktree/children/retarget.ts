@@ -1,6 +1,5 @@
 import { union } from 'es-toolkit';
-import { nonEmptyLines } from '../../base/text.ts';
-import { branchRef } from '../../git/refs.ts';
+import { branchRef, lastSharedCommit } from '../../git/refs.ts';
 import type { Repository } from '../repository.ts';
 import { updateWorktree } from '../store/admin-folder.ts';
 import type { Removal, Worktree } from '../store/records.ts';
@@ -56,8 +55,8 @@ async function changesToRetarget(
   { target, tip }: Destination,
 ): Promise<Partial<Worktree>> {
   // Its agent may have merged later commits of its base by itself.
-  const { stdout } = await repository.git.attempt(['merge-base', branchRef(dependent.branch), tip]);
-  const withShared = (known: string[] = []): string[] => union(nonEmptyLines(stdout), known);
+  const shared = await lastSharedCommit(repository.git, dependent.branch, tip);
+  const withShared = (known: string[] = []): string[] => union(shared ? [shared] : [], known);
   const { localWas, targetRemote } = target === base.target ? base : ({} as Partial<Worktree>);
   const inherited = dependent.inherited && withShared(dependent.inherited);
   return { target, localWas, targetRemote, inherited, bases: withShared(dependent.bases) };

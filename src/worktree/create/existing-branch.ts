@@ -5,13 +5,13 @@ import { SpinneyError } from '../../base/errors.ts';
 import { exists, readIfPresent } from '../../base/files.ts';
 import { plural, shellWord, shortId } from '../../base/text.ts';
 import type { Git } from '../../git/git.ts';
-import { branchRef, listBranches, listCheckouts } from '../../git/refs.ts';
+import { branchRef, isDefaultBranch, listBranches, listCheckouts, trackingRef } from '../../git/refs.ts';
 import { describeRemoteBranch, type RemoteBranch, Remotes } from '../../git/remotes.ts';
 import type { Repository } from '../repository.ts';
 import { checkoutNamedBy, listAdmins } from '../store/admin-folder.ts';
 import { againstTarget, describeLead, distance, type StartPoint } from './start-point.ts';
 
-/** While git is at these, HEAD is detached, and a file names the branch. */
+/** During a rebase or a bisect HEAD is detached, and one of these files names the branch. */
 const BUSY_WITH = {
   'rebase-merge/head-name': 'rebased',
   'rebase-apply/head-name': 'rebased',
@@ -29,7 +29,7 @@ export interface ChosenBranch {
 }
 
 async function tipThere(git: Git, remotes: Remotes, { remote, branch }: RemoteBranch): Promise<string | undefined> {
-  return remotes.names.includes(remote) ? git.commitOf(`refs/remotes/${remote}/${branch}`) : undefined;
+  return remotes.names.includes(remote) ? git.commitOf(trackingRef(remote, branch)) : undefined;
 }
 
 async function remotesHaving(git: Git, remotes: Remotes, branch: string): Promise<RemoteBranch[]> {
@@ -52,27 +52,26 @@ export async function counterpartOf(
   const namesake = [upstream?.remote, usual].flatMap((remote) => having.filter((each) => each.remote === remote));
   if (namesake[0] || !upstream) return namesake[0];
   // A branch that was made from origin/main has that as its upstream, and must never be pushed there.
-  const remoteHead = await git.ask(['symbolic-ref', '--quiet', `refs/remotes/${upstream.remote}/HEAD`]);
   const isOthers =
     (target !== null && remotes.nameThere(target) === upstream.branch) ||
-    remoteHead === `refs/remotes/${describeRemoteBranch(upstream)}` ||
+    (await isDefaultBranch(git, upstream.remote, upstream.branch)) ||
     (await git.commitOf(branchRef(upstream.branch))) !== undefined;
   return isOthers ? undefined : upstream;
 }
 
-/** A remote branch has the same name here, unless that stands for another branch. Then it is called `apart`. */
+/** A remote branch has the same name here, unless that stands for another branch. Then it gets the `fallback` name. */
 export async function localNameFor(
   git: Git,
   remotes: Remotes,
   there: RemoteBranch,
   targets: (string | null)[],
-  apart: string,
+  fallback: string,
 ): Promise<string> {
   const { remote, branch } = there;
-  if (targets.includes(branch)) return apart;
+  if (targets.includes(branch)) return fallback;
   if (!(await git.commitOf(branchRef(branch)))) return branch;
   const counterpart = await counterpartOf(git, remotes, branch, targets[0] ?? null);
-  return counterpart?.remote === remote && counterpart.branch === branch ? branch : apart;
+  return counterpart?.remote === remote && counterpart.branch === branch ? branch : fallback;
 }
 
 export async function requireBranchName(git: Git, name: string): Promise<void> {
@@ -166,7 +165,7 @@ export async function startOnBranch(
   };
 }
 
-/** Those that a session could start on, the most recently changed first. */
+/** The branches that a session could start on, the most recently changed first. */
 export async function listFreeBranches(
   { git, store }: Repository,
   target: string | null,

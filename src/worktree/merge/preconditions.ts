@@ -26,7 +26,7 @@ export function requireLivingTarget({ store }: Repository, { name, target }: Wor
   const gone = store.trashed.findLast(
     ({ worktree, cause, branchTip }) => cause === 'discard' && !branchTip && worktree.branch === target,
   )?.worktree;
-  if (!gone?.target || gone.keepsBranch || store.worktrees.some(({ branch }) => branch === target)) return;
+  if (!gone?.target || gone.keepsBranch || store.onBranch(target)) return;
   throw new SpinneyError(
     'no-target',
     `${name} is stacked on ${gone.name}, which was discarded, so nothing was changed.`,

@@ -1,10 +1,10 @@
 // A pull request has been merged on the forge. Only records change for that, and never a file.
 
-import { filterAsync, union, uniqBy } from 'es-toolkit';
+import { compact, filterAsync, union, uniqBy } from 'es-toolkit';
 import { SpinneyError } from '../../base/errors.ts';
 import { graphOf } from '../../git/commits.ts';
 import type { Git } from '../../git/git.ts';
-import { branchRef } from '../../git/refs.ts';
+import { lastSharedCommit } from '../../git/refs.ts';
 import { tipCommits } from '../../git/target.ts';
 import { changesToFollow, dependentsOf } from '../children/retarget.ts';
 import type { Repository } from '../repository.ts';
@@ -32,11 +32,6 @@ function isPartOf(git: Git, commit: string, tip: string): Promise<boolean> {
   return git.succeeds(['merge-base', '--is-ancestor', commit, tip]);
 }
 
-async function sharedWith(git: Git, { branch }: Worktree, commit: string): Promise<string[]> {
-  const { stdout } = await git.attempt(['merge-base', branchRef(branch), commit]);
-  return stdout.trim() ? [stdout.trim()] : [];
-}
-
 /** If a push sent copies, and the merged head has them: the commits that they stand for, newest first. */
 async function originalsIn(git: Git, worktree: Worktree, head: string, targetTips: string[]): Promise<string[]> {
   const { pushed, base, bases = [base], inherited = [], takes } = worktree;
@@ -47,14 +42,14 @@ async function originalsIn(git: Git, worktree: Worktree, head: string, targetTip
 
 /** The latest commits of a worktree's branch whose changes are in the merged head, oldest first. */
 async function mergedPartOf(git: Git, holder: Worktree, head: string, originals: string[]): Promise<string[]> {
-  const copied = originals[0] ? await sharedWith(git, holder, originals[0]) : [];
+  const copied = originals[0] && (await lastSharedCommit(git, holder.branch, originals[0]));
   // Its own pull request may have been merged into this one's branch.
   const earlier = await filterAsync(holder.mergedThere ?? [], ({ after }) => isPartOf(git, after, head));
-  return [
+  return compact([
     ...earlier.map(({ last }) => last),
-    ...(await sharedWith(git, holder, head)),
-    ...copied.filter((commit) => originals.includes(commit)),
-  ];
+    await lastSharedCommit(git, holder.branch, head),
+    originals.find((commit) => commit === copied),
+  ]);
 }
 
 /**

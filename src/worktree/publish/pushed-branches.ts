@@ -1,10 +1,9 @@
 import { graphOf } from '../../git/commits.ts';
 import type { Git } from '../../git/git.ts';
-import { branchOf, branchRef } from '../../git/refs.ts';
+import { branchOf, branchRef, lastSharedCommit, REMOTES } from '../../git/refs.ts';
 import { tipCommits } from '../../git/target.ts';
 import { isNonGit, type Worktree } from '../store/records.ts';
-
-const REMOTES = 'refs/remotes/';
+import { branchThere } from './destination.ts';
 
 export interface PushedBranch {
   worktree: Worktree;
@@ -17,12 +16,12 @@ export interface PushedBranch {
 /** A branch of the same name may be left from an earlier session, and an upstream may be only where it started. */
 async function sharesWork(git: Git, worktree: Worktree, commit: string): Promise<boolean> {
   const { branch, base, target, targetRemote } = worktree;
-  const shared = (await git.attempt(['merge-base', branchRef(branch), commit])).stdout.trim();
+  const shared = await lastSharedCommit(git, branch, commit);
   if (!shared) return false;
   return (await graphOf(git, [shared], [base, ...(await tipCommits(git, target, targetRemote))])).size > 0;
 }
 
-/** Those with a pull request or a branch on a remote, whoever pushed it. Most often that takes one git command. */
+/** The worktrees with a pull request or a branch on a remote, whoever pushed it. Most often that takes one git command. */
 export async function pushedBranches(
   git: Git,
   all: readonly Worktree[],
@@ -30,8 +29,7 @@ export async function pushedBranches(
 ): Promise<PushedBranch[]> {
   const worktrees = all.filter((worktree) => !isNonGit(worktree) && worktree.branch !== '');
   if (worktrees.length === 0) return [];
-  const nameThere = ({ pushesTo, branch }: Worktree): string => pushesTo?.branch ?? branch;
-  const patterns = worktrees.flatMap((each) => [branchRef(each.branch), `${REMOTES}*/${nameThere(each)}`]);
+  const patterns = worktrees.flatMap((each) => [branchRef(each.branch), `${REMOTES}*/${branchThere(each)}`]);
   const format = '--format=%(refname) %(objectname) %(upstream) %(upstream:remoteref)';
   const rows = await git.rows(['for-each-ref', format, ...patterns]);
   const local = new Map(rows.map(([ref, , ...upstream]) => [ref, upstream]));
@@ -42,7 +40,7 @@ export async function pushedBranches(
   const found: PushedBranch[] = [];
   for (const worktree of worktrees) {
     const { pullRequest, pushed, pushesTo, keepsBranch, target } = worktree;
-    const namesake = remote.get(nameThere(worktree));
+    const namesake = remote.get(branchThere(worktree));
     const [upstream = '', upstreamRef] = local.get(branchRef(worktree.branch)) ?? [];
     const other = branchOf(upstreamRef) ?? undefined;
     const mayBeRenamed = !namesake && !pushed && !pushesTo && upstream.startsWith(REMOTES) && other !== target;

@@ -52,7 +52,7 @@ async function recordBrought(repository: Repository, worktree: Worktree): Promis
 async function leaveDeadTarget(repository: Repository, worktree: Worktree): Promise<void> {
   const { git, store } = repository;
   const { target } = worktree;
-  if (target === null || store.worktrees.some(({ branch }) => branch === target)) return;
+  if (target === null || store.onBranch(target)) return;
   const gone = store.trashed.findLast((entry) => entry.worktree.branch === target);
   const tip = gone && gone.cause !== 'discard' && (await git.commitOf(branchRef(target)));
   if (!tip || (await unmergedCommits(repository, gone.worktree)).commits.length > 0) return;

@@ -94,8 +94,8 @@ export async function snapshotOf(
   const place = { project, git: git.at(worktree.path), admin: adminDir(project, worktree) };
   const target = options.target ?? targetOf(git, worktree);
   const ownCommits = async (heads: string[]): Promise<History> => {
-    const unadopted = await pendingCommitsOf(repository, worktree, heads[0] ?? worktree.base);
-    const tips = unadopted.map((each) => each.unadopted.tip);
+    const pending = await pendingCommitsOf(repository, worktree, heads[0] ?? worktree.base);
+    const tips = pending.map((each) => each.unadopted.tip);
     return historyOf(repository, worktree, [...heads, ...tips], await target, options.withBase);
   };
   const reading = broughtTo(worktree).then((brought) =>

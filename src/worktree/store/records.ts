@@ -153,7 +153,10 @@ const landing = z.looseObject({
   upstream: z.string().optional(),
   /** The session's commits that landed under other ids, by a squash or a rebase. */
   copied: z.object({ first: z.string(), last: z.string() }).optional(),
-  /** The commit that was made of the worktree's uncommitted files, on its `head`, until the worktree has it too. */
+  /**
+   * The commit that was made of the worktree's uncommitted files, on its `head`, until the worktree has it too.
+   * Despite its stored name, this has nothing to do with `adopt`.
+   */
   unadopted: z.object({ head: z.string(), tip: z.string() }).optional(),
   /** The other worktrees that had some of its commits before the target did, such as forks. */
   sharers: z.array(id).optional(),

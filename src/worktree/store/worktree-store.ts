@@ -92,6 +92,10 @@ export class WorktreeStore {
     return this.worktrees.find((worktree) => worktree.id === id);
   }
 
+  onBranch(branch: string | null): Worktree | undefined {
+    return this.worktrees.find((worktree) => worktree.branch === branch);
+  }
+
   /** In place, since others hold the same record. */
   async update(worktree: Worktree, changes: Partial<Worktree>): Promise<void> {
     Object.assign(worktree, changes);

@@ -42,7 +42,7 @@ function leaveOut({ checked }: Member, error: ErrorReport): void {
   Object.assign(checked, { state: 'left-out', error });
 }
 
-export function removedMeanwhile(name: string): ErrorReport {
+function removedMeanwhile(name: string): ErrorReport {
   const hint = 'Find it with "spinney history".';
   return { code: 'unknown-session', message: `${name} was merged or discarded during the check.`, hint };
 }
