@@ -32,7 +32,7 @@ export interface Forge {
   /** Aims an open pull request at another branch. */
   changeBase(number: number, base: string): Promise<void>;
   /** Asks about all at once, and answers in the same order. */
-  statusOf(followed: StatusQuery[]): Promise<(PullRequestStatus | undefined)[]>;
+  statusOf(wanted: StatusQuery[]): Promise<(PullRequestStatus | undefined)[]>;
   /** The end of what a failed check printed. Undefined for a check that ran elsewhere. */
   logOf(check: ForgeCheck): Promise<string | undefined>;
 }

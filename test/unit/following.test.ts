@@ -9,7 +9,7 @@ import { plainLog, plainThread } from '../../src/server/following/plain.ts';
 import { branchRecord, type Standing } from '../../src/server/following/records.ts';
 import * as schedule from '../../src/server/following/schedule.ts';
 import { hunksIn } from '../../src/worktree/review/hunks.ts';
-import { lineAfter } from '../../src/worktree/review/places.ts';
+import { lineAfter } from '../../src/worktree/review/line-map.ts';
 
 const MINUTE = 60_000;
 const NOW = 1_000_000_000;

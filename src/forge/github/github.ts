@@ -75,10 +75,10 @@ export class GitHub implements Forge {
     await this.api.request(`repos${this.site.pathname}/pulls/${number}`, options);
   }
 
-  async statusOf(followed: StatusQuery[]): Promise<(PullRequestStatus | undefined)[]> {
+  async statusOf(wanted: StatusQuery[]): Promise<(PullRequestStatus | undefined)[]> {
     const statuses = [];
     // In turn, since GitHub counts requests that overlap against the user.
-    for (const some of chunk(followed, MAX_FOLLOWED_IN_A_QUERY))
+    for (const some of chunk(wanted, MAX_FOLLOWED_IN_A_QUERY))
       for (const node of await this.find(some)) statuses.push(node && (await this.complete(node)));
     return statuses;
   }
@@ -91,8 +91,8 @@ export class GitHub implements Forge {
     return status === 200 ? logTail(upToFailure(text)) : undefined;
   }
 
-  private async find(followed: StatusQuery[]): Promise<(StatusNode | undefined)[]> {
-    const fields = followed.map(({ branch, number }, index) =>
+  private async find(wanted: StatusQuery[]): Promise<(StatusNode | undefined)[]> {
+    const fields = wanted.map(({ branch, number }, index) =>
       number
         ? `at${index}: pullRequest(number: ${number}) { ...status }`
         : `at${index}: ${pageOf(openFrom(branch, '...status'))}`,
@@ -102,7 +102,7 @@ export class GitHub implements Forge {
       `fragment status on PullRequest { ${STATUS} }`,
     );
     const nodes = [];
-    for (const [index, { branch, site }] of followed.entries()) {
+    for (const [index, { branch, site }] of wanted.entries()) {
       const one = found[`at${index}`] ?? undefined;
       if (!one || !('nodes' in one)) nodes.push(one);
       else nodes.push((await this.all(id, openFrom(branch, STATUS), one)).find((node) => this.comesFrom(site, node)));

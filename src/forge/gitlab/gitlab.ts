@@ -67,12 +67,12 @@ export class GitLab implements Forge {
     await this.api.request(`${restPathOf(pathOf(this.site))}/merge_requests/${number}`, change);
   }
 
-  async statusOf(followed: StatusQuery[]): Promise<(PullRequestStatus | undefined)[]> {
-    const known = uniq(compact(followed.map(({ number }) => number)));
-    const branches = uniq(followed.filter(({ number }) => !number).map(({ branch }) => branch));
+  async statusOf(wanted: StatusQuery[]): Promise<(PullRequestStatus | undefined)[]> {
+    const known = uniq(compact(wanted.map(({ number }) => number)));
+    const branches = uniq(wanted.filter(({ number }) => !number).map(({ branch }) => branch));
     // The branches are looked up along with the first numbers, so a usual poll is one request.
     const { found, byBranch } = await this.statuses(known.slice(0, STATUSES_AT_ONCE), branches);
-    const numbers = followed.map((each) => each.number ?? numberAmong(byBranch, each));
+    const numbers = wanted.map((each) => each.number ?? numberAmong(byBranch, each));
     const left = uniq(compact(numbers)).filter((number) => !known.slice(0, STATUSES_AT_ONCE).includes(number));
     for (const some of chunk(left, STATUSES_AT_ONCE)) found.push(...(await this.statuses(some, [])).found);
     return numbers.map((number) => found.find((status) => status.number === number));

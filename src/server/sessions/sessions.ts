@@ -12,7 +12,7 @@ import type { WorktreeStore } from '../../worktree/store/worktree-store.ts';
 import { notStarted, QueuedTasks } from '../backlog/queued-tasks.ts';
 import type { Terminals } from '../panes/terminals.ts';
 import { type Lock, NAME } from '../process/lock.ts';
-import { LineUp } from './line-up.ts';
+import { PaneOrder } from './pane-order.ts';
 import { isSplitFor, type SessionRecord, type StoredSessions, sessionRecord, sessionsFormat } from './records.ts';
 import { Session } from './session.ts';
 
@@ -53,7 +53,7 @@ export class Sessions extends EventEmitter<SessionsEvents> {
   private readonly open = new Map<string, Session>();
   /** Those that are being started, and are not yet added. */
   private readonly drafts = new Map<string, Session>();
-  private readonly lineUp = new LineUp();
+  private readonly paneOrder = new PaneOrder();
   private readonly endings = new Map<string, Promise<void>>();
   private readonly timers = new Timers();
 
@@ -99,11 +99,11 @@ export class Sessions extends EventEmitter<SessionsEvents> {
 
   /** With those that are arriving. */
   get shown(): Session[] {
-    return this.lineUp.inOrder;
+    return this.paneOrder.inOrder;
   }
 
-  get arriving(): LineUp['arriving'] {
-    return this.lineUp.arriving;
+  get arriving(): PaneOrder['arriving'] {
+    return this.paneOrder.arriving;
   }
 
   get closed(): readonly SessionRecord[] {
@@ -244,14 +244,14 @@ export class Sessions extends EventEmitter<SessionsEvents> {
 
   /** Lets clients see a draft. */
   announce(session: Session, branch: string): void {
-    this.lineUp.expect(session, branch);
+    this.paneOrder.expect(session, branch);
     this.emit('change');
   }
 
   /** For a draft that could not start. */
   async abandon(session: Session): Promise<void> {
     this.drafts.delete(session.record.id);
-    if (this.lineUp.remove(session)) this.emit('change');
+    if (this.paneOrder.remove(session)) this.emit('change');
     await session.end(true);
     this.emit('forgotten', session.record.id);
   }
@@ -295,7 +295,7 @@ export class Sessions extends EventEmitter<SessionsEvents> {
   /** Takes away the pane of a session whose program is over. */
   async close(session: Session, exitCode: number | null = session.record.exitCode): Promise<void> {
     if (!this.open.delete(session.record.id)) return;
-    this.lineUp.remove(session);
+    this.paneOrder.remove(session);
     for (const { record } of this.open.values())
       if (record.parent === session.record.id) record.parent = session.record.parent;
     // Its splits pass to a session that stays in the worktree, or they would keep that when the last one has gone.
@@ -365,7 +365,7 @@ export class Sessions extends EventEmitter<SessionsEvents> {
 
   private watch(session: Session): void {
     this.open.set(session.record.id, session);
-    this.lineUp.add(session);
+    this.paneOrder.add(session);
     session.on('exit', (code) => this.emit('exit', session, code));
     session.on('change', () => void this.save());
     session.on('state', () => {

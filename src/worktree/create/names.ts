@@ -1,8 +1,8 @@
 import { basename } from 'node:path';
 import { SpinneyError } from '../../base/errors.ts';
 import type { Project } from '../../base/project.ts';
-import { slugsOf } from './subject/slugs.ts';
-import { wordsOf } from './subject/terms.ts';
+import { slugsOf } from './naming/slugs.ts';
+import { wordsOf } from './naming/terms.ts';
 
 const MAX_NAME_LENGTH = 48;
 

@@ -29,7 +29,7 @@ function only(changes: Changes, paths: string[]): Changes {
   return { ...changes, edited, untracked: changes.untracked.filter((path) => wanted.has(path)) };
 }
 
-/** Less submodules, conflicts and what is too large to review. */
+/** Writes uncommitted work as trees. It leaves out submodules, conflicts and what is too large to review. */
 export async function writeUncommitted(project: Project, git: Git, all: Changes): Promise<Uncommitted> {
   const head = all.head ?? (await git.idOf('HEAD'));
   const edited = all.edited.filter(({ submodule, unmerged }) => !submodule && !unmerged);

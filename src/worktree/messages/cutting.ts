@@ -1,6 +1,6 @@
 // Cuts a text down to what fits in a subject, and may be published there.
 
-import { firstSecretIn } from '../create/subject/secret-values.ts';
+import { firstSecretIn } from '../create/naming/secret-values.ts';
 
 /** An address may be all that guards what is behind it, and a full path tells of the user's machine. */
 export function withoutAddresses(text: string): string {

@@ -1,6 +1,6 @@
 // Says in a few plain words what a prompt asks for. Where it is unsure it says nothing, and the files are named instead.
 
-import { firstSecretIn } from '../create/subject/secret-values.ts';
+import { firstSecretIn } from '../create/naming/secret-values.ts';
 import {
   CHATTER,
   CHOICE,

@@ -1,3 +1,5 @@
+// Where a removed worktree comes back to. Others may have taken its folder or its branch since.
+
 import { basename, dirname, join } from 'node:path';
 import { exists } from '../../base/files.ts';
 import { branchRef, listBranches, listCheckouts } from '../../git/refs.ts';
@@ -5,9 +7,7 @@ import { numbered, sameName } from '../create/names.ts';
 import type { Repository } from '../repository.ts';
 import { isNonGit, type Removal, type Worktree } from '../store/records.ts';
 
-// Where a worktree comes back to, whose folder or branch others may have taken since.
-
-/** Whether a session has a name. */
+/** Whether some session already has this name. */
 export type NameTest = (name: string) => boolean;
 
 interface Place {
@@ -20,7 +20,7 @@ function isAmong(branches: string[], branch: string): boolean {
   return branches.some((other) => sameName(other, branch) || other.startsWith(`${branch}/`));
 }
 
-/** For work that must leave a branch that is not ours. The new one is ours. */
+/** A free name such as "fix-2", for work that cannot go on the branch that it wanted. */
 export async function branchBeside({ git, store }: Repository, branch: string): Promise<string> {
   const taken = [...(await listBranches(git)), ...store.worktrees.map((other) => other.branch)];
   let number = 2;
@@ -39,7 +39,7 @@ async function whyBranchIsLost({ git, store }: Repository, branch: string, tip?:
   return isBlocked ? 'is gone' : undefined;
 }
 
-/** Its folder and its branch are not named alike, so each gives way by itself. */
+/** The user named its folder and its branch separately, so only the one that is taken gets a new name. */
 async function placeOnUsersBranch(repository: Repository, was: Worktree, tip?: string): Promise<Place> {
   const { name } = was;
   let { path } = was;

@@ -14,7 +14,7 @@ export interface Place {
 /** The user's settings could add context, join hunks or convert the files. */
 const BARE_DIFF = ['diff', '--no-color', '--no-ext-diff', '--no-textconv', '--text', '-U0', '--inter-hunk-context=0'];
 
-/** Undefined if one of these hunks, which have no context, changes it. */
+/** Where a line is after these hunks, which have no context. Undefined if one of them changes it. */
 export function lineAfter(hunks: Pick<Hunk, 'old' | 'new'>[], line: number): number | undefined {
   const last = hunks.findLast(({ old }) => old.start < line);
   if (!last) return line;
@@ -22,8 +22,8 @@ export function lineAfter(hunks: Pick<Hunk, 'old' | 'new'>[], line: number): num
   return past > 0 ? last.new.start + last.new.count + past : undefined;
 }
 
-/** Two commits or trees. Each question costs git once, however many lines are asked about. */
-export class Passage {
+/** Maps the lines of one commit or tree to another's. Git is asked once for each file, however many lines are looked up. */
+export class LineMap {
   private renames?: Promise<[from: string, to: string][]>;
 
   constructor(

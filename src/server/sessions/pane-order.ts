@@ -2,7 +2,7 @@ import { partition } from 'es-toolkit';
 import type { Session } from './session.ts';
 
 /** The order of a project's panes. One that is arriving has its place from the start, however long its worktree takes. */
-export class LineUp {
+export class PaneOrder {
   private readonly sessions = new Map<string, Session>();
   private readonly branches = new Map<Session, string>();
 
