@@ -17,7 +17,7 @@ export default defineConfig({
   test: {
     include: ['test/**/*.test.{ts,tsx}'],
     // These are slow, and `npm run test:machine` runs them.
-    exclude: [...configDefaults.exclude, 'test/{machine,stress}/**'],
+    exclude: [...configDefaults.exclude, 'test/{machine,extended,stress}/**'],
     // Generous, because they only bound a failure: a passing test waits on conditions.
     testTimeout: 120_000,
     hookTimeout: 60_000,

@@ -5,16 +5,18 @@ import main from '../vitest.config.ts';
 if (!existsSync(new URL('tools/conda/bin/git', import.meta.url)))
   throw new Error('The newest git is not in test/tools/conda. Run .ci/run, which installs it.');
 
-const SCENARIOS = [
-  ...['new', 'fork', 'diff', 'forecast', 'exit', 'discard', 'sweep', 'trash', 'recovery', 'children', 'merge'],
-  ...['strategies', 'own-work', 'commit-hooks', 'submodules', 'sync-push', 'unmerge'],
-  ...['undo', 'exact-rewinds', 'resolve', 'spare'],
-];
-const SLOW_SCENARIOS = ['start-point', 'what-lands', 'cancel', 'remotes', 'revert', 'stacks', 'where-it-lands'];
-const LIFE_CYCLE = [
-  ...SCENARIOS.map((name) => `test/scenarios/${name}.test.ts`),
-  ...SLOW_SCENARIOS.map((name) => `test/machine/${name}.test.ts`),
-];
+const BY_FOLDER = {
+  scenarios: [
+    ...['new', 'fork', 'diff', 'forecast', 'exit', 'discard', 'sweep', 'trash', 'recovery', 'merge', 'strategies'],
+    ...['own-work', 'commit-hooks', 'submodules', 'sync-push', 'unmerge', 'undo', 'exact-rewinds', 'resolve'],
+    ...['adopt', 'starting-points'],
+  ],
+  machine: ['start-point', 'what-lands', 'stacks', 'where-it-lands'],
+  extended: ['cancel', 'remotes', 'revert', 'children', 'spare'],
+};
+const LIFE_CYCLE = Object.entries(BY_FOLDER).flatMap(([folder, names]) =>
+  names.map((name) => `test/${folder}/${name}.test.ts`),
+);
 
 // Vitest would pass over a file that has been renamed.
 const missing = LIFE_CYCLE.filter((file) => !existsSync(file));

@@ -51,7 +51,7 @@ jobs:
           npm run test:newest-git
           npm run test:piped
           npm run test:machine
-          npm run test:agents -- -t opencode
+          npm run test:agents
 
       - name: All that runs on macOS
         if: runner.os == 'macOS'

@@ -4,5 +4,5 @@ import main from '../../vitest.config.ts';
 // Without SPINNEY_STRESS, the stress runs take their brief form.
 export default defineConfig({
   ...main,
-  test: { ...main.test, include: ['test/{machine,stress}/*.test.ts'], exclude: [] },
+  test: { ...main.test, include: ['test/{machine,extended,stress}/*.test.ts'], exclude: [] },
 });

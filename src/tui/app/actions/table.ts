@@ -38,7 +38,7 @@ const SESSIONS = {
   new: { description: 'new session in its own worktree', run: newSession },
   newFrom: { description: 'new session from a branch that you pick', run: newSessionFrom },
   adopt: { description: 'adopt a worktree that you already have', run: chooseToAdopt },
-  release: { description: 'let go of an adopted one; its folder stays', run: onOwner(release) },
+  release: { description: 'give an adopted one back; its files stay', run: onOwner(release) },
   shell: { description: 'shell in the main checkout', run: shell },
   shellHere: { description: 'shell beside it, in its worktree', run: onOwner(shellBeside) },
   dev: { description: 'run its dev server beside it', run: onOwner(devServer) },
