@@ -1,6 +1,7 @@
 import { groupBy } from 'es-toolkit';
 import { abridged, plural } from '../../base/text.ts';
-import { describeCheckpoint, describeSize, describeTime, partialTurnsIn } from '../../protocol/describe/checkpoints.ts';
+import { describeCheckpoint, describeSize, partialTurnsIn } from '../../protocol/describe/checkpoints.ts';
+import { describeTime } from '../../protocol/describe/time.ts';
 import { fullName } from '../../protocol/host-names.ts';
 import type { CheckpointInfo, Timeline } from '../../protocol/methods/checkpoints.ts';
 import { fit } from '../../terminal/cells/text.ts';

@@ -1,9 +1,9 @@
 import { reportOf, SpinneyError } from '../../base/errors.ts';
 import { expandTabs } from '../../base/text.ts';
 import { textOfCheck, textOfThread } from '../../protocol/describe/feedback.ts';
-import { describeTime } from '../../protocol/describe/inbox.ts';
 import { numberOf, standingOf } from '../../protocol/describe/pull-requests.ts';
 import { describeCleanUp } from '../../protocol/describe/results.ts';
+import { describeTime } from '../../protocol/describe/time.ts';
 import { fullName } from '../../protocol/host-names.ts';
 import type { Refreshed } from '../../protocol/methods/following.ts';
 import type { DiscardResult } from '../../protocol/sessions.ts';

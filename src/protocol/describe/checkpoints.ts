@@ -1,10 +1,12 @@
 // The words for checkpoints and rewinds, shared so that a key and its command say the same.
+
 import { takeRightWhile } from 'es-toolkit';
 import { abridged, plural } from '../../base/text.ts';
 import { fullName } from '../host-names.ts';
 import type { Cause, CheckpointInfo, Point, RebuildResult, RewindResult, Timeline } from '../methods/checkpoints.ts';
 import type { LeftOut } from '../methods/review.ts';
 import { taskOf } from '../sessions.ts';
+import { describeTime } from './time.ts';
 
 const MAX_NAMED = 4;
 
@@ -44,13 +46,6 @@ export function describeCheckpoint({
 export function describeSize({ files, added, removed, others }: CheckpointInfo): string {
   if (files === 0) return others > 0 ? `${plural(others, 'file')} outside the diff` : 'no changes';
   return [plural(files, 'file'), added > 0 && `+${added}`, removed > 0 && `−${removed}`].filter(Boolean).join(' ');
-}
-
-/** The time of day, with the date unless that is today's. */
-export function describeTime(time: string): string {
-  const date = new Date(time);
-  const day = date.toDateString() === new Date().toDateString() ? {} : ({ month: 'short', day: 'numeric' } as const);
-  return date.toLocaleString(undefined, { ...day, hour: '2-digit', minute: '2-digit', hourCycle: 'h23' });
 }
 
 /** As in "turn 3" or "turns 2, 5–7". Give them in order. */

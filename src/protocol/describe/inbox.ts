@@ -42,10 +42,3 @@ export function countHappenings(happenings: Happening[]): string {
   const counts = countBy(happenings, ({ kind }): string => (kind.endsWith('failed') ? 'failed' : kind));
   return ['finished', 'failed', 'landed'].flatMap((word) => (counts[word] ? `${counts[word]} ${word}` : [])).join(', ');
 }
-
-/** As in "14:05", with the date unless that is today's. */
-export function describeTime(time: string | number, now = new Date()): string {
-  const date = new Date(time);
-  const clock = date.toTimeString().slice(0, 5);
-  return date.toDateString() === now.toDateString() ? clock : `${date.toDateString().slice(4, 10)} ${clock}`;
-}

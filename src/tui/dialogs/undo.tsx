@@ -1,8 +1,8 @@
 import type { ReactElement } from 'react';
 import { reportOf } from '../../base/errors.ts';
 import type { Params } from '../../protocol/api.ts';
-import { describeTime } from '../../protocol/describe/checkpoints.ts';
 import { describeUndo, lastUndoableIn } from '../../protocol/describe/results.ts';
+import { describeTime } from '../../protocol/describe/time.ts';
 import { fullName } from '../../protocol/host-names.ts';
 import type { HistoryEntry } from '../../protocol/methods/landing.ts';
 import type { Ui } from '../app/ui.ts';

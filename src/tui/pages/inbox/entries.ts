@@ -1,7 +1,8 @@
 // The inbox's list.
 
-import { countHappenings, describeTime, inInbox, KIND_WORDS } from '../../../protocol/describe/inbox.ts';
+import { countHappenings, inInbox, KIND_WORDS } from '../../../protocol/describe/inbox.ts';
 import { describeCounts } from '../../../protocol/describe/results.ts';
+import { describeTime } from '../../../protocol/describe/time.ts';
 import { fullName } from '../../../protocol/host-names.ts';
 import type { Happening, Need } from '../../../protocol/methods/inbox.ts';
 import type { Run } from '../../../protocol/screen.ts';

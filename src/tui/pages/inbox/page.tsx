@@ -1,6 +1,6 @@
 import { compact, takeRight } from 'es-toolkit';
 import { type ReactElement, useState } from 'react';
-import { describeTime } from '../../../protocol/describe/inbox.ts';
+import { describeTime } from '../../../protocol/describe/time.ts';
 import type { Run } from '../../../protocol/screen.ts';
 import { DIM, prose, type Span, styled } from '../../../terminal/cells/spans.ts';
 import type { Input } from '../../../terminal/input/decoder.ts';

@@ -1,6 +1,6 @@
 import { abridged, shortId } from '../../../base/text.ts';
 import type { Client } from '../../../client/client.ts';
-import { describeTime } from '../../../protocol/describe/checkpoints.ts';
+import { describeTime } from '../../../protocol/describe/time.ts';
 import type { Timeline } from '../../../protocol/methods/checkpoints.ts';
 import type { Diff, Range } from '../../../protocol/methods/review.ts';
 import { UNCOMMITTED } from '../../../protocol/review.ts';

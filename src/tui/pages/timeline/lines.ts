@@ -1,7 +1,8 @@
 import { upperFirst } from 'es-toolkit';
 import { plural } from '../../../base/text.ts';
 import type { Size } from '../../../protocol/api.ts';
-import { describeCheckpoint, describeTime } from '../../../protocol/describe/checkpoints.ts';
+import { describeCheckpoint } from '../../../protocol/describe/checkpoints.ts';
+import { describeTime } from '../../../protocol/describe/time.ts';
 import type { FileChange } from '../../../protocol/methods/review.ts';
 import type { Run } from '../../../protocol/screen.ts';
 import { taskOf } from '../../../protocol/sessions.ts';
