@@ -75,5 +75,5 @@ export function abridged(lines: string[], max: number): string[] {
 
 /** Quotes a word for a shell, if it needs that. */
 export function shellWord(text: string): string {
-  return /^[\w./+@-]+$/.test(text) ? text : `'${text.replaceAll("'", "'\\''")}'`;
+  return /^[\w./+@:-]+$/.test(text) ? text : `'${text.replaceAll("'", "'\\''")}'`;
 }
