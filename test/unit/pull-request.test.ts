@@ -87,6 +87,11 @@ describe('a template', () => {
     expect([await read(), await read(true)]).toEqual(['docs\n', 'gitlab']);
   });
 
+  test('in another encoding is refused, and not published garbled', async ({ box }) => {
+    box.write('pull_request_template.md', Buffer.from('What\x92s new', 'latin1'));
+    await expect((await reader(box))()).rejects.toThrow('pull_request_template.md is not UTF-8');
+  });
+
   test('is never read through a link', async ({ box }) => {
     box.write('.env', 'SECRET=1');
     symlinkSync('.env', join(box.repo, 'pull_request_template.md'));

@@ -1,5 +1,5 @@
 import { decodeText } from '../../base/decode.ts';
-import { unlessFailing } from '../../base/errors.ts';
+import { SpinneyError, unlessFailing } from '../../base/errors.ts';
 import { readBlobs } from '../../git/blobs.ts';
 import type { Git } from '../../git/git.ts';
 
@@ -28,5 +28,9 @@ export async function readTemplate(git: Git, commit: string, isGitLab: boolean):
   const places = isGitLab ? GITLAB_PLACES : GITHUB_PLACES;
   const found = places.map((place) => files.find(({ path }) => place.test(path))).find(Boolean);
   const bytes = found && (await readBlobs(git, [found.id], MAX_TEMPLATE_BYTES)).get(found.id);
-  return bytes && (unlessFailing(() => decodeText(bytes)) ?? bytes.toString('latin1')).replace(/\r\n?/g, '\n');
+  if (!bytes) return undefined;
+  const text = unlessFailing(() => decodeText(bytes));
+  if (text !== undefined) return text.replace(/\r\n?/g, '\n');
+  const hint = 'Save it as UTF-8 on the target branch, or give "spinney push" a title and a body with -m.';
+  throw new SpinneyError('bad-template', `The template ${found.path} is not UTF-8 text.`, hint);
 }
