@@ -1,5 +1,6 @@
 import { join } from 'node:path';
 import { setTimeout as delay } from 'node:timers/promises';
+import { partition } from 'es-toolkit';
 import { expect } from 'vitest';
 import { HAS_PROC } from '../../src/os/processes/process.ts';
 import { hasEnded, type SessionInfo } from '../../src/protocol/sessions.ts';
@@ -171,11 +172,17 @@ class Run {
     await errandsEnded;
 
     // Of a session that was just starting or ending, either answer is true.
-    const after = await eventually(async () => {
-      const sessions = await this.allSessions();
+    const [paused, after] = await eventually(async () => {
+      const [rows, sessions] = partition(await this.allSessions(), ({ queued }) => !!queued?.isPaused);
       expect(sessions.filter(({ state }) => !hasEnded(state))).toEqual([]);
-      return sessions;
+      return [rows, sessions];
     });
+    // A swarm that no command was following keeps its waiting tasks. They are dropped, so that each start can be counted.
+    for (const { repo, name } of paused) {
+      expect(startsOf(name), `the starts of ${name}`).toEqual([]);
+      await stage.discard(repo, name);
+    }
+    stage.count('tasks paused', paused.length);
     const now = ({ id }: SessionInfo): SessionInfo => after.find((session) => session.id === id);
     for (const session of running) expect(now(session)?.interrupted, `${session.name} was interrupted`).toBeTruthy();
     for (const session of before.filter(({ state }) => hasEnded(state)).filter(now)) {
