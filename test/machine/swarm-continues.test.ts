@@ -1,5 +1,7 @@
 import { join } from 'node:path';
 import { expect } from 'vitest';
+import { freeze } from '../stress/survival-disruptions.ts';
+import { leftForNextServer } from '../stress/survival-leaks.ts';
 import { eventually } from '../support/eventually.ts';
 import { letGo, WAIT, waiting } from '../support/landing.ts';
 import type { Sandbox } from '../support/sandbox.ts';
@@ -68,6 +70,16 @@ test('it merges after its command and its server were killed, and tells the inbo
   await eventually(async () => expect(await box.run('inbox')).toContain('2 succeeded. 2 merged.'));
   const { tasks, merged } = await box.json('swarm', file, '--merge');
   expect([tasks[1].stdout, merged.map(({ name }) => name), startsIn(box)]).toEqual(['a\n', ['a', 'b'], ['a', 'b']]);
+});
+
+test('its environment is not kept after its end, though its server died just then', async ({ box }) => {
+  await leftRunning(box, swarmFile(box, [task('a', WAIT)]));
+  await freeze((await box.servers()).project);
+  const stored = '.git/spinney/swarms.json';
+  box.write(stored, box.read(stored).replace(/"isOver": ?false/, '"isOver":true'));
+  await box.kill('project');
+  await box.sessions();
+  expect((await leftForNextServer(box)).notes.filter((name) => name.startsWith('swarm/'))).toEqual([]);
 });
 
 test('running the file of a running swarm follows it, with the tasks that were added', async ({ box }) => {

@@ -8,6 +8,7 @@ import { requestPipeBeside } from '../../src/protocol/connection/pipes.ts';
 import { greetTerminalServer } from '../../src/server/panes/find-terminal-server.ts';
 import { locateProject } from '../../src/worktree/project/locate.ts';
 import { eventually } from '../support/eventually.ts';
+import type { Sandbox } from '../support/sandbox.ts';
 import { serverOf } from './faults-support.ts';
 import { holdingsOf, processesIn, ptysOf } from './gauges.ts';
 import { freeze, kill } from './survival-disruptions.ts';
@@ -50,8 +51,8 @@ export async function expectNoLitter(stage: Stage): Promise<void> {
   });
 }
 
-/** For when no session is left. It asks as the next project server would, and lets go of the project. */
-export async function expectNoNotes({ box }: Stage, repo: string): Promise<void> {
+/** What the terminal server keeps for a project. It asks as the next project server would, and lets go of the project. */
+export async function leftForNextServer(box: Sandbox, repo = box.repo) {
   const { project } = await locateProject(repo, box.env);
   const { socket, key } = await readPanesAddress(project.stateDir);
   const { pid } = await serverOf(box, repo);
@@ -62,10 +63,16 @@ export async function expectNoNotes({ box }: Stage, repo: string): Promise<void>
   try {
     const { panes } = await connection.call('reclaim', { key, project, env: box.env });
     await connection.call('leave', {});
-    // That one is about the repository, and stays.
-    expect({ panes, notes: notes.filter((name) => name !== 'shared/config') }).toEqual({ panes: [], notes: [] });
+    return { panes, notes };
   } finally {
     await kill(pid);
     connection.close();
   }
+}
+
+/** For when no session is left. */
+export async function expectNoNotes({ box }: Stage, repo: string): Promise<void> {
+  const { panes, notes } = await leftForNextServer(box, repo);
+  // That one is about the repository, and stays.
+  expect({ panes, notes: notes.filter((name) => name !== 'shared/config') }).toEqual({ panes: [], notes: [] });
 }

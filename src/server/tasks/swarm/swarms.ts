@@ -51,6 +51,7 @@ class Swarms implements SwarmRows {
     const { sessions, backlog } = this.services;
     await this.list.load();
     backlog.swarms = this;
+    this.forgetSpentNotes();
     for (const swarm of this.all) if (!swarm.record.isOver) await swarm.carryOn();
     sessions.on('change', () => this.onChange());
     this.onChange();
@@ -190,6 +191,13 @@ class Swarms implements SwarmRows {
   private forget(swarm: Swarm): void {
     swarm.dispose();
     this.list.remove(swarm.record);
+  }
+
+  /** The last server may have died between saving a swarm's end and forgetting its environment. */
+  private forgetSpentNotes(): void {
+    const notes = this.services.terminals.notesOf('swarm/');
+    const open = this.list.all.filter(({ isOver }) => !isOver).map(({ id }) => id);
+    for (const id of notes.parts) if (!open.includes(id)) notes.part(id).forget();
   }
 
   private onChange(): void {
