@@ -105,7 +105,12 @@ test.for(['its file', 'resume --interrupted'])(
       { name: 'half', state: 'stopped' },
       { name: 'last', queued: { isPaused: true } },
     ]);
-    const stored = await box.attempt(['run', '--isolation=none', '--', 'grep', '-rl', 'hunter[2]', '.git/spinney']);
+    const stored = await eventually(async () => {
+      const search = await box.attempt(['run', '--isolation=none', '--', 'grep', '-rl', 'hunter[2]', '.git/spinney']);
+      // grep gives 2 if a file vanishes under it, as the server's temporary ones do. A match is never tried again.
+      expect(search, search.stderr).not.toMatchObject({ code: 2, stdout: '' });
+      return search;
+    });
     expect(stored).toMatchObject({ code: 1, stdout: '' });
     letGo(box);
     await box.run(...(how === 'its file' ? ['swarm', file] : ['resume', '--interrupted']));
