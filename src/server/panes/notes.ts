@@ -44,6 +44,10 @@ export class Notes<Shape> {
     return new Notes(this.store, `${this.prefix}${name}/`);
   }
 
+  forgetPartsExcept(kept: string[]): void {
+    for (const name of this.parts) if (!kept.includes(name)) this.part(name).forget();
+  }
+
   forget(): void {
     this.store.forget(this.prefix);
   }

@@ -56,9 +56,7 @@ export async function matchPanes(services: Services, panes: ReclaimedPane[]): Pr
     if (session) matched.set(session, pane);
     else terminals.tell('end', { id: pane.id, isClosed: !sessions.find(pane.id) });
   }
-  const notes = terminals.notesOf('session/');
-  const ids = [...matched.values()].map(({ id }) => id);
-  for (const id of notes.parts) if (!ids.includes(id)) notes.part(id).forget();
+  terminals.notesOf('session/').forgetPartsExcept([...matched.values()].map(({ id }) => id));
   return matched;
 }
 

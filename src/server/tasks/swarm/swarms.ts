@@ -48,11 +48,13 @@ class Swarms implements SwarmRows {
 
   /** Call it once the sessions have been reclaimed, and before the backlog starts. */
   async carryOn(): Promise<void> {
-    const { sessions, backlog } = this.services;
+    const { sessions, backlog, terminals } = this.services;
     await this.list.load();
     backlog.swarms = this;
-    this.forgetSpentNotes();
-    for (const swarm of this.all) if (!swarm.record.isOver) await swarm.carryOn();
+    const open = this.all.filter(({ record }) => !record.isOver);
+    // The last server may have died between saving a swarm's end and forgetting its environment.
+    terminals.notesOf('swarm/').forgetPartsExcept(open.map(({ record }) => record.id));
+    for (const swarm of open) await swarm.carryOn();
     sessions.on('change', () => this.onChange());
     this.onChange();
   }
@@ -191,13 +193,6 @@ class Swarms implements SwarmRows {
   private forget(swarm: Swarm): void {
     swarm.dispose();
     this.list.remove(swarm.record);
-  }
-
-  /** The last server may have died between saving a swarm's end and forgetting its environment. */
-  private forgetSpentNotes(): void {
-    const notes = this.services.terminals.notesOf('swarm/');
-    const open = this.list.all.filter(({ isOver }) => !isOver).map(({ id }) => id);
-    for (const id of notes.parts) if (!open.includes(id)) notes.part(id).forget();
   }
 
   private onChange(): void {
